@@ -38,24 +38,20 @@
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
 
-mod catalog;
 mod cli;
+mod decode;
+mod disk;
 mod error;
 mod fault;
-mod import;
 mod ingest;
 mod limits;
 mod model;
-mod paper;
 mod pool;
+mod present;
 #[cfg(feature = "python")]
 mod python;
-mod render;
-mod report;
 mod sql;
-mod stage;
 mod stats;
-mod storage;
 mod store;
 mod wire;
 
@@ -69,7 +65,20 @@ pub use arrow;
 
 #[doc(hidden)]
 pub use crate::cli::main as __main;
-pub use crate::error::{Error, ErrorKind, Result};
-pub use crate::ingest::{IngestAction, IngestOptions, IngestReport, IngestedRun, Merge};
-pub use crate::sql::{Param, QueryOptions, Rows, Session};
-pub use crate::store::{Compaction, Edit, Store, StoreOptions, Verification};
+pub use crate::error::Error;
+pub use crate::error::ErrorKind;
+pub use crate::error::Result;
+pub use crate::ingest::options::IngestAction;
+pub use crate::ingest::options::IngestOptions;
+pub use crate::ingest::options::IngestReport;
+pub use crate::ingest::options::IngestedRun;
+pub use crate::ingest::options::Merge;
+pub use crate::sql::parse::Param;
+pub use crate::sql::rows::Rows;
+pub use crate::sql::session::QueryOptions;
+pub use crate::sql::session::Session;
+pub use crate::store::Store;
+pub use crate::store::StoreOptions;
+pub use crate::store::edit::Edit;
+pub use crate::store::upkeep::Compaction;
+pub use crate::store::verify::Verification;

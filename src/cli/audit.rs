@@ -4,8 +4,9 @@ use super::Global;
 use super::output::{Output, warn};
 use super::reading::Slice;
 use crate::error::{Result, counted};
-use crate::render::{Format, Grid, escape};
-use crate::sql::Record;
+use crate::present::text::grid::Grid;
+use crate::present::text::{Format, escape};
+use crate::sql::rows::Record;
 
 /// List the reasons to doubt a run, and what to do about each
 #[derive(Args)]

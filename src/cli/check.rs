@@ -3,10 +3,10 @@ use clap::Args;
 use super::Global;
 use super::output::{Output, tell};
 use super::reading::Slice;
+use crate::disk::snapshot::Needs;
 use crate::error::{Error, Result, quoted};
 use crate::model::BASE;
-use crate::model::snapshot::Needs;
-use crate::render::rounded;
+use crate::present::text::rounded;
 use crate::stats::TIE;
 
 /// Exit with 1 unless a run's score reaches a minimum

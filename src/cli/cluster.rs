@@ -4,6 +4,7 @@ use clap::{Args, Subcommand};
 
 use super::Global;
 use crate::error::Result;
+use crate::sql::engine::Engine;
 
 /// Start one of Apache Ballista's servers, with passk's functions. They have no authentication
 #[derive(Args)]
@@ -63,7 +64,7 @@ impl Cluster {
     #[cfg(feature = "cluster")]
     pub fn run(self, global: &Global) -> Result<()> {
         use super::output::say;
-        use crate::sql::{Engine, cluster};
+        use crate::sql::distributed as cluster;
 
         let engine = Engine::new(global.threads.map(usize::from), None);
         match self.server {
@@ -73,8 +74,10 @@ impl Cluster {
             }
             Server::Executor { scheduler, bind, advertise, port, work_dir } => {
                 say(format_args!("starting an executor on {bind}:{port}, for the scheduler at {scheduler}"));
-                let (memory_limit, access) =
-                    (global.memory_limit, crate::storage::Access { instance_credentials: global.instance_credentials });
+                let (memory_limit, access) = (
+                    global.memory_limit,
+                    crate::disk::place::Access { instance_credentials: global.instance_credentials },
+                );
                 let executor = cluster::Executor {
                     host: bind,
                     advertise,

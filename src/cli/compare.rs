@@ -5,11 +5,13 @@ use clap::Args;
 use super::Global;
 use super::output::{Output, warn};
 use super::reading::Slice;
+use crate::disk::snapshot::Needs;
 use crate::error::{Error, Result, counted, quoted};
 use crate::model::Run;
-use crate::model::snapshot::Needs;
-use crate::render::{Format, escape, p_value, percent, range};
-use crate::sql::{Param, Record, Session};
+use crate::present::text::{Format, escape, p_value, percent, range};
+use crate::sql::parse::Param;
+use crate::sql::rows::Record;
+use crate::sql::session::Session;
 
 /// Say whether one run is really ahead of another
 #[derive(Args)]

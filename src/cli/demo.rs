@@ -8,8 +8,8 @@ use super::leaderboard::Leaderboard;
 use super::output::{Output, tell};
 use super::reading::Slice;
 use crate::error::{Error, Result};
-use crate::import::walk::{Entry, Found};
-use crate::ingest::{IngestOptions, IngestReport};
+use crate::ingest::options::{IngestOptions, IngestReport};
+use crate::ingest::walk::{Entry, Found};
 
 /// Do the whole job on synthetic examples, and leave a store to explore
 #[derive(Args)]

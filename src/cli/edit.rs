@@ -3,7 +3,7 @@ use clap::{ArgGroup, Args};
 use super::output::tell;
 use super::{Global, pair};
 use crate::error::{Error, Result, quoted};
-use crate::render::escape;
+use crate::present::text::escape;
 
 /// Change a run's fields
 #[derive(Args)]

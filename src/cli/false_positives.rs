@@ -4,7 +4,8 @@ use super::Global;
 use super::output::Output;
 use super::reading::Slice;
 use crate::error::Result;
-use crate::render::{Grid, percent};
+use crate::present::text::grid::Grid;
+use crate::present::text::percent;
 
 /// Show the samples that passed the base tests and fail the extra ones
 #[derive(Args)]

@@ -5,9 +5,10 @@ use super::output::Output;
 use super::reading::{Slice, for_each_k, require_k};
 use crate::error::{Result, counted};
 use crate::model::names::dataset_and_suite;
-use crate::render::{Grid, p_value, percent};
-use crate::report::display_names;
-use crate::sql::Record;
+use crate::present::report::board::display_names;
+use crate::present::text::grid::Grid;
+use crate::present::text::{p_value, percent};
+use crate::sql::rows::Record;
 
 /// Show the pairs of runs that change order, and which changes are more than noise
 #[derive(Args)]

@@ -14,9 +14,10 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::output::{Output, say, warn};
 use super::{Global, pair};
 use crate::error::{Error, Result, counted};
-use crate::import::format_names;
-use crate::ingest::{IngestAction, IngestOptions, IngestReport, IngestedRun, Merge};
-use crate::render::{Grid, write_rows};
+use crate::ingest::formats::format_names;
+use crate::ingest::options::{IngestAction, IngestOptions, IngestReport, IngestedRun, Merge};
+use crate::present::text::grid::Grid;
+use crate::present::text::stream::write_rows;
 
 /// Read result files into the store, all or none
 #[derive(Args)]

@@ -8,9 +8,10 @@ use super::output::Output;
 use super::reading::{Slice, for_each_k};
 use crate::error::{Result, counted};
 use crate::model::{BASE, PLUS};
-use crate::render::{Cell, Grid, percent, range};
-use crate::report::display_names;
-use crate::sql::Record;
+use crate::present::report::board::display_names;
+use crate::present::text::grid::{Cell, Grid};
+use crate::present::text::{percent, range};
+use crate::sql::rows::Record;
 
 /// Rank the runs, with error bars and base beside plus
 #[derive(Args)]

@@ -28,7 +28,7 @@ use clap::{Args, Parser, Subcommand};
 
 use self::output::say;
 use crate::error::{Error, Result};
-use crate::render::Format;
+use crate::present::text::Format;
 use crate::store::{Store, StoreOptions};
 
 /// An embedded, SQL-queryable store for LLM benchmark results
@@ -44,7 +44,7 @@ use crate::store::{Store, StoreOptions};
   passk leaderboard -k 1,10
   passk sql \"SELECT * FROM ranking_flips(1)\""
 )]
-struct Cli {
+pub struct Cli {
     #[command(flatten)]
     global: Global,
     #[command(subcommand)]
@@ -53,7 +53,7 @@ struct Cli {
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Options for every command")]
-struct Global {
+pub struct Global {
     /// The store's folder, or an export to read [default: ./.passk]
     #[arg(long, global = true, env = "PASSK_STORE", hide_env_values = true, value_name = "DIR")]
     store: Option<PathBuf>,
@@ -111,7 +111,7 @@ impl Global {
     }
 }
 
-fn size(text: &str) -> Result<u64, String> {
+pub fn size(text: &str) -> Result<u64, String> {
     let upper = text.trim().to_uppercase();
     let number = upper.trim_end_matches(['B', 'I']);
     let shift = ['K', 'M', 'G', 'T'].iter().position(|unit| number.ends_with(*unit)).map_or(0, |at| 10 * (at + 1));
@@ -124,16 +124,16 @@ fn size(text: &str) -> Result<u64, String> {
     number.map(|number| (number * (1u64 << shift) as f64) as u64).ok_or("write a size such as 512M or 2G".into())
 }
 
-fn pair(text: &str) -> Result<(String, String), String> {
+pub fn pair(text: &str) -> Result<(String, String), String> {
     let pair = text.split_once('=').filter(|(name, _)| !name.is_empty());
     pair.map(|(name, value)| (name.into(), value.into())).ok_or("write NAME=VALUE".into())
 }
 
-fn k(text: &str) -> Result<i64, String> {
+pub fn k(text: &str) -> Result<i64, String> {
     text.trim().parse().ok().filter(|&k| k >= 1).ok_or("k is a whole number of at least 1".into())
 }
 
-fn run(Cli { global, command }: Cli) -> Result<()> {
+pub fn run(Cli { global, command }: Cli) -> Result<()> {
     match command {
         Command::Demo(command) => command.run(&global),
         Command::Ingest(command) => command.run(&global),

@@ -7,10 +7,12 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::Global;
+use crate::disk::place::NewFile;
 use crate::error::{InFile, Result};
-use crate::render::{Format, Grid, Style, Window, escape, write_rows};
-use crate::sql::Rows;
-use crate::storage::NewFile;
+use crate::present::text::grid::{Grid, Window};
+use crate::present::text::stream::write_rows;
+use crate::present::text::{Format, Style, escape};
+use crate::sql::rows::Rows;
 
 pub type Out<'a> = &'a mut (dyn Write + Send);
 

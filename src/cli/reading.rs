@@ -7,12 +7,13 @@ use tempfile::TempDir;
 
 use super::Global;
 use super::output::{say, warn};
+use crate::disk::snapshot::Needs;
 use crate::error::{Error, Result};
-use crate::ingest::IngestOptions;
+use crate::ingest::options::IngestOptions;
 use crate::model::names::dataset_and_suite;
-use crate::model::snapshot::Needs;
 use crate::model::tables::Kind;
-use crate::sql::{Param, QueryOptions, Session};
+use crate::sql::parse::Param;
+use crate::sql::session::{QueryOptions, Session};
 use crate::store::Store;
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]

@@ -6,7 +6,8 @@ use super::Global;
 use super::output::{Output, say};
 use super::reading::{Slice, require_k};
 use crate::error::Result;
-use crate::report::{self, Chart};
+use crate::present::report;
+use crate::present::report::charts::Chart;
 
 /// Write one self-contained HTML page of tables and charts
 #[derive(Args)]

@@ -4,7 +4,8 @@ use super::Global;
 use super::output::Output;
 use super::reading::Slice;
 use crate::error::Result;
-use crate::render::{Grid, range};
+use crate::present::text::grid::Grid;
+use crate::present::text::range;
 
 /// List the runs
 #[derive(Args)]

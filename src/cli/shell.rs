@@ -14,7 +14,7 @@ use super::output::{Out, say, to_stdout};
 use super::sql::Runner;
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::model::tables;
-use crate::render::Format;
+use crate::present::text::Format;
 use crate::sql::{analyses, functions, parse};
 
 const HELP: &str = "\

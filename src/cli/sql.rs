@@ -6,11 +6,13 @@ use clap::Args;
 use super::output::{Out, Output, warn};
 use super::reading::Slice;
 use super::{Global, pair, shell};
+use crate::decode::input::{decode, head, utf8};
 use crate::error::{Error, InFile, Result};
-use crate::import::input::{decode, head, utf8};
 use crate::limits;
-use crate::render::{Format, Style, write_rows};
-use crate::sql::{Param, Session, parse};
+use crate::present::text::stream::write_rows;
+use crate::present::text::{Format, Style};
+use crate::sql::parse::{self, Param};
+use crate::sql::session::Session;
 
 /// Run SQL: one query, a script, or with neither a shell
 #[derive(Args)]

@@ -8,8 +8,12 @@ use super::Global;
 use super::output::{Output, say, warn};
 use super::reading::Slice;
 use crate::error::{Error, InFile, Result, counted};
-use crate::paper::{self, Compared, Spec, Verdict};
-use crate::render::{Format, Grid, Style, rounded, write_rows};
+use crate::present::paper;
+use crate::present::paper::check::{Compared, Verdict};
+use crate::present::paper::spec::Spec;
+use crate::present::text::grid::Grid;
+use crate::present::text::stream::write_rows;
+use crate::present::text::{Format, Style, rounded};
 
 /// Build a paper's table from a specification, or check a published one
 #[derive(Args)]
@@ -62,7 +66,8 @@ impl Table {
             write(&Output::to_file(sources.clone()), Style { format: Format::Csv, window: None, ..style }, rows)?;
         }
         if !self.check.is_empty() {
-            let compared = self.check.iter().map(|path| paper::check(&table, path)).collect::<Result<Vec<_>>>()?;
+            let compared =
+                self.check.iter().map(|path| paper::check::check(&table, path)).collect::<Result<Vec<_>>>()?;
             return self.judge(style, &compared.into_iter().flatten().collect::<Vec<_>>());
         }
         let mut recorded = true;

@@ -6,13 +6,13 @@ use std::sync::atomic::Ordering;
 
 use indexmap::IndexSet;
 
-use super::{IngestOptions, IngestReport};
+use super::options::{IngestOptions, IngestReport};
+use super::read::{Context, Staged};
+use super::stage::Stage;
+use super::walk::{Entry, Found};
+use crate::decode::input::{Input, utf8};
 use crate::error::{Error, InFile, Result, Skip};
-use crate::import::input::{Input, utf8};
-use crate::import::walk::{Entry, Found};
-use crate::import::{self, Context, Staged};
 use crate::pool::Pool;
-use crate::stage::Stage;
 
 /// A file and what it held.
 pub struct Gathered {
@@ -65,7 +65,7 @@ pub fn gather<'a>(
             None => Input::open(&entry.full, &stage, done.clone()),
         };
         let staged =
-            input.and_then(|input| import::read(&entry.full, entry.named, &input, &context)).in_file(&entry.shown);
+            input.and_then(|input| super::read::read(&entry.full, entry.named, &input, &context)).in_file(&entry.shown);
         match staged {
             Err(error) if error.skip() == Skip::Never && !options.dry_run => Err(error),
             staged => Ok((entry, staged)),
@@ -103,7 +103,7 @@ pub fn gather<'a>(
     Ok(batch)
 }
 
-fn read_tasks(path: &Path, stage: &Stage, reading: &import::ReadOptions) -> Result<IndexSet<String>> {
+fn read_tasks(path: &Path, stage: &Stage, reading: &super::read::ReadOptions) -> Result<IndexSet<String>> {
     let bytes = Input::open(path, stage, Arc::default())?.document(reading.encoding)?;
     let ids: IndexSet<String> =
         utf8(&bytes, 1)?.split(['\n', '\r']).map(str::trim).filter(|id| !id.is_empty()).map(Into::into).collect();

@@ -9,15 +9,13 @@
 //!
 //! Nothing here changes a store. Committing is the store's job.
 
-pub mod build;
-mod columns;
+pub mod formats;
 pub mod gather;
-mod lookalikes;
+pub mod lookalikes;
+pub mod merge;
 pub mod naming;
-mod options;
-mod pattern;
-pub mod plan;
-mod reload;
-mod resolve;
-
-pub use self::options::{IngestAction, IngestOptions, IngestReport, IngestedRun, Merge};
+pub mod options;
+pub mod read;
+pub mod stage;
+pub mod walk;
+pub mod write;

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
+use super::formats::{format_names, table};
+use super::read::ReadOptions;
 use crate::error::{Error, Result, quoted};
-use crate::import::{ReadOptions, format_names, table};
 use crate::limits;
 use crate::model::{Identity, names};
 
@@ -134,7 +135,7 @@ impl IngestOptions {
         });
         Ok(ReadOptions {
             format: self.format.clone(),
-            columns: table::Choices::new(&self.columns)?,
+            columns: table::columns::Choices::new(&self.columns)?,
             encoding: encoding.transpose()?,
             samples: self.samples.map(i64::from),
         })

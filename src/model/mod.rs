@@ -1,7 +1,6 @@
 //! The words of the domain: runs, verdicts, the tables, and one consistent view of a store.
 
 pub mod names;
-pub mod snapshot;
 pub mod tables;
 pub mod values;
 

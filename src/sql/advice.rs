@@ -7,10 +7,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::{Aggregate, Expr, ExprSchemable, LogicalPlan, Operator};
 
-use super::Scope;
+use super::scope::Scope;
+use crate::disk::snapshot::Snapshot;
 use crate::error::{Error, nearest, quoted};
 use crate::model::names::dataset_and_suite;
-use crate::model::snapshot::Snapshot;
 use crate::pool::lock;
 
 /// What one statement has met.

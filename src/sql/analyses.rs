@@ -4,10 +4,10 @@
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::Expr;
 
-use super::Scope;
 use super::parse::{Bindings, Param};
+use super::scope::Scope;
+use crate::disk::snapshot::Snapshot;
 use crate::error::{Error, Result};
-use crate::model::snapshot::Snapshot;
 use crate::model::{BASE, names};
 use crate::stats::subsets::check_k;
 

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch, RecordBatchReader, StringArray};
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
+use crate::decode::input::head;
+use crate::decode::plain::Plain;
 use crate::error::{Error, Result};
-use crate::import::input::head;
-use crate::import::table::Plain;
 
 pub fn read(path: &Path) -> Result<RecordBatch> {
     if head(&mut File::open(path)?, 4)? == b"PAR1" {

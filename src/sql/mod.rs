@@ -7,37 +7,31 @@
 //! 5. `clustered` groups those rows without hashing them, since they come in stretches of one run and task.
 //! 6. `rows` hands the batches to the caller as they come, with the warnings that `advice` found.
 
-mod advice;
+pub mod advice;
 pub mod analyses;
-mod attach;
+pub mod attach;
+pub mod describe;
 #[cfg(feature = "cluster")]
-pub mod cluster;
-mod clustered;
-mod describe;
-mod engine;
+pub mod distributed;
+pub mod engine;
 pub mod functions;
 pub mod parse;
-mod rows;
-mod scan;
-mod schema;
-mod scope;
-mod session;
+pub mod rows;
+pub mod scan;
+pub mod schema;
+pub mod scope;
+pub mod session;
 
 use datafusion::error::DataFusionError;
 
-pub use self::engine::Engine;
-pub use self::parse::Param;
-pub use self::rows::{Record, Rows};
-pub use self::scope::{Scope, View};
-pub use self::session::{QueryOptions, Session};
 use crate::error::Error;
 
-fn to_engine(error: Error) -> DataFusionError {
+pub fn to_engine(error: Error) -> DataFusionError {
     DataFusionError::External(Box::new(error))
 }
 
 /// A function, and not `From`, to keep DataFusion out of the public API.
-fn from_engine(error: DataFusionError) -> Error {
+pub fn from_engine(error: DataFusionError) -> Error {
     let mut causes = std::iter::successors(Some(&error as &(dyn std::error::Error + 'static)), |cause| cause.source());
     if let Some(ours) = causes.find_map(|cause| cause.downcast_ref::<Error>()) {
         return ours.clone();

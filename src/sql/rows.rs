@@ -8,9 +8,8 @@ use serde_json::{Map, Value};
 use tokio::sync::mpsc::Receiver;
 use tokio::task::AbortHandle;
 
-use super::Engine;
 use super::advice::Notes;
-use super::engine::{block_on, broke};
+use super::engine::{Engine, block_on, broke};
 use crate::error::Result;
 use crate::model::values;
 

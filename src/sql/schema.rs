@@ -21,10 +21,11 @@ use futures::FutureExt;
 
 use super::advice::{self, Notes};
 use super::analyses::{self, Analysis};
-use super::engine::{CATALOG, SCHEMA, broke};
-use super::scan::StoredTable;
+use super::engine::{CATALOG, Engine, SCHEMA, broke};
+use super::scan::table::StoredTable;
+use super::scope::Scope;
 use super::session::read_only;
-use super::{Engine, Scope, clustered, from_engine, parse, to_engine};
+use super::{from_engine, parse, to_engine};
 use crate::error::{Error, Result, nearest, quoted};
 use crate::model::tables::{self, Kind};
 use crate::pool::lock;
@@ -71,7 +72,8 @@ impl Planner {
         catalogs.register_catalog(CATALOG.into(), Arc::new(catalog));
         let builder = engine.state(&tables.notes, Arc::new(catalogs), !local)?;
         let mut state =
-            if local { builder.with_physical_optimizer_rule(Arc::new(clustered::Rule)) } else { builder }.build();
+            if local { builder.with_physical_optimizer_rule(Arc::new(super::scan::grouping::Rule)) } else { builder }
+                .build();
         analyses::ALL
             .iter()
             .for_each(|analysis| state.register_udtf(analysis.name, Arc::new(Call(tables.clone(), analysis))));
@@ -90,7 +92,7 @@ impl Planner {
         let physical = self.state.create_physical_plan(&plan).await.map_err(from_engine)?;
         match &self.cluster {
             #[cfg(feature = "cluster")]
-            Some(url) if !matches!(plan, LogicalPlan::Explain(_)) => super::cluster::run(url, physical).await,
+            Some(url) if !matches!(plan, LogicalPlan::Explain(_)) => crate::sql::distributed::run(url, physical).await,
             #[cfg(not(feature = "cluster"))]
             Some(_) => Err(Error::needs_feature("cluster", "`--cluster`")),
             _ => execute_stream(physical, self.state.task_ctx()).map_err(from_engine),

@@ -11,13 +11,14 @@ use futures::TryStreamExt;
 use indexmap::IndexSet;
 
 use super::schema::Planner;
-use super::{QueryOptions, from_engine, parse};
+use super::session::QueryOptions;
+use super::{from_engine, parse};
+use crate::disk::place::Place;
+use crate::disk::snapshot::Snapshot;
 use crate::error::{Error, Result, nearest, quoted};
 use crate::model::names::TaskSet;
-use crate::model::snapshot::Snapshot;
 use crate::model::tables::Kind;
 use crate::model::values::plain_batch;
-use crate::storage::Place;
 
 /// A snapshot and its files.
 #[derive(Clone, Debug)]

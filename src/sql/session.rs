@@ -13,13 +13,14 @@ use datafusion::sql::sqlparser::ast::{CreateView, ObjectName, ObjectType, Statem
 use futures::StreamExt;
 
 use super::advice::Notes;
-use super::engine::{block_on, broke};
+use super::engine::{Engine, block_on, broke};
 use super::parse::{self, Bindings, Param};
+use super::rows::{Record, Rows};
 use super::schema::{Planner, Temporary};
 use super::scope::{self, Scope, View};
-use super::{Engine, Record, Rows, analyses, attach, describe, from_engine};
+use super::{analyses, attach, describe, from_engine};
+use crate::disk::snapshot::Needs;
 use crate::error::{Error, InFile, Result, quoted};
-use crate::model::snapshot::Needs;
 use crate::model::tables::{self, Kind};
 use crate::model::values::{batch_of, plain_schema};
 use crate::pool::lock;

@@ -13,7 +13,7 @@ pub const TIE: f64 = 1e-12;
 
 /// The probabilities of a unimodal distribution on `low..=high`, given `step(i) = P(i + 1) / P(i)`.
 /// Walking out from the mode never overflows. Returns the first value kept and the probabilities from there.
-fn distribution(low: i64, high: i64, mode: i64, step: impl Fn(f64) -> f64) -> (i64, Vec<f64>) {
+pub fn distribution(low: i64, high: i64, mode: i64, step: impl Fn(f64) -> f64) -> (i64, Vec<f64>) {
     const NEGLIGIBLE: f64 = 1e-300;
     let mode = mode.clamp(low, high);
     let walk = |weight: &mut f64, factor: f64| {
@@ -31,7 +31,7 @@ fn distribution(low: i64, high: i64, mode: i64, step: impl Fn(f64) -> f64) -> (i
 }
 
 /// The binomial distribution, as [`distribution`] returns it.
-fn binomial(trials: i64, chance: f64) -> (i64, Vec<f64>) {
+pub fn binomial(trials: i64, chance: f64) -> (i64, Vec<f64>) {
     if chance >= 1.0 {
         return (trials, vec![1.0]);
     }

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::Store;
-use crate::catalog::Change;
+use crate::disk::catalog::change::Change;
+use crate::disk::snapshot::Needs;
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::limits;
 use crate::model::names;
-use crate::model::snapshot::Needs;
 
 /// Changes to a run. What is left at its default stays as it is.
 #[derive(Clone, Debug, Default)]

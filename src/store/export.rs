@@ -8,15 +8,16 @@ use parquet::arrow::ArrowWriter;
 use sha2::{Digest, Sha256};
 
 use super::Store;
-use super::manifest::{self, Listed, UNFINISHED, file_name};
+use crate::disk::manifest::{self, Listed, UNFINISHED, file_name};
+use crate::disk::place::{PARTIAL, Place};
+use crate::disk::snapshot::{Needs, Part, Snapshot};
+use crate::disk::writer::{Naming, TableWriter, Written, compressed};
 use crate::error::{Error, ErrorKind, InFile, Result};
 use crate::model::names::hex;
-use crate::model::snapshot::{Needs, Part, Snapshot};
 use crate::model::tables::{self, Kind};
 use crate::model::values::plain_batch;
-use crate::sql::{QueryOptions, Scope};
-use crate::storage::writer::{Naming, TableWriter, Written, compressed};
-use crate::storage::{PARTIAL, Place};
+use crate::sql::scope::Scope;
+use crate::sql::session::QueryOptions;
 
 impl Store {
     /// Writes one snapshot as `<table>.parquet` for each table, and then `passk.json`, to a folder or to

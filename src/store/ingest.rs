@@ -5,17 +5,20 @@ use std::path::{Path, PathBuf};
 use arrow::array::RecordBatchReader;
 use parquet::arrow::ArrowWriter;
 
-use super::folder::Writing;
-use super::{Store, manifest, remote};
-use crate::catalog::{self, Change};
+use super::{Store, remote};
+use crate::disk::catalog::change::Change;
+use crate::disk::folder::Writing;
+use crate::disk::place::{Place, is_url};
+use crate::disk::{catalog, manifest};
 use crate::error::{Error, Result};
-use crate::import::walk::{Entry, Found};
 use crate::ingest::gather::{Batch, gather, refuse};
-use crate::ingest::plan::{Planned, plan};
-use crate::ingest::{IngestOptions, IngestReport, build, naming};
+use crate::ingest::merge::plan::{Planned, plan};
+use crate::ingest::naming;
+use crate::ingest::options::{IngestOptions, IngestReport};
+use crate::ingest::walk::{Entry, Found};
+use crate::ingest::write::build;
 use crate::model::Source;
 use crate::model::tables::Kind;
-use crate::storage::{Place, is_url};
 
 impl Store {
     /// Reads result files into the store: all of them, or on any error none.
@@ -56,7 +59,7 @@ impl Store {
 
     /// Reads a table in memory, as if it were a Parquet file.
     pub fn ingest_batches(&self, batches: impl RecordBatchReader, options: &IngestOptions) -> Result<IngestReport> {
-        let properties = crate::storage::writer::compressed().build();
+        let properties = crate::disk::writer::compressed().build();
         let mut writer = ArrowWriter::try_new(tempfile::tempfile()?, batches.schema(), Some(properties))?;
         for batch in batches {
             writer.write(&batch?)?;

@@ -3,28 +3,27 @@
 //! Every change takes the writers' lock, writes data files under fresh names, syncs them and their folder, and
 //! then records them in one transaction. A crash at any point leaves only files that nothing refers to.
 
-mod edit;
-mod export;
-mod folder;
-mod ingest;
-mod manifest;
-mod remote;
-mod restore;
-mod upkeep;
-mod verify;
+pub mod edit;
+pub mod export;
+pub mod ingest;
+pub mod remote;
+pub mod restore;
+pub mod upkeep;
+pub mod verify;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use self::edit::Edit;
-use self::folder::Folder;
-pub use self::upkeep::Compaction;
-pub use self::verify::Verification;
+use crate::disk::folder::Folder;
+use crate::disk::manifest;
+use crate::disk::place::{Access, Place, is_url};
+use crate::disk::snapshot::Needs;
 use crate::error::{Error, Result};
-use crate::model::snapshot::Needs;
 use crate::pool::Pool;
-use crate::sql::{Engine, QueryOptions, Rows, Session, View};
-use crate::storage::{Access, Place, is_url};
+use crate::sql::engine::Engine;
+use crate::sql::rows::Rows;
+use crate::sql::scope::View;
+use crate::sql::session::{QueryOptions, Session};
 
 /// What a [`Store`] may use.
 #[derive(Clone, Debug, Default)]
@@ -101,7 +100,7 @@ impl Store {
     }
 
     pub(crate) fn exists(&self) -> bool {
-        self.is_export() || self.path.join(crate::catalog::FILE).exists()
+        self.is_export() || self.path.join(crate::disk::catalog::FILE).exists()
     }
 
     fn is_export(&self) -> bool {

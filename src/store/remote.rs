@@ -5,9 +5,9 @@ use std::path::{Component, Path};
 
 use tempfile::TempDir;
 
+use crate::disk::place::{Listed, Place};
 use crate::error::{Error, Result};
-use crate::import::walk::Found;
-use crate::storage::{Listed, Place};
+use crate::ingest::walk::Found;
 
 /// Adds the object at `place`, or those beneath it. They last as long as the returned folder.
 pub fn fetch(place: &Place, found: &mut Found, is_store: impl Fn(&Path) -> bool) -> Result<TempDir> {

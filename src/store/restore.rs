@@ -3,17 +3,18 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Store;
-use super::folder::Writing;
-use super::manifest::{self, Manifest};
-use crate::catalog::{Catalog, Change};
+use crate::disk::catalog::Catalog;
+use crate::disk::catalog::change::Change;
+use crate::disk::folder::Writing;
+use crate::disk::manifest::{self, Manifest};
+use crate::disk::place::Place;
+use crate::disk::reader::each_stored;
+use crate::disk::snapshot::Snapshot;
 use crate::error::{Error, ErrorKind, InFile, Result, quoted};
 use crate::ingest::gather::refuse;
-use crate::ingest::{IngestAction, IngestOptions, IngestReport, IngestedRun, Merge};
-use crate::model::snapshot::Snapshot;
+use crate::ingest::options::{IngestAction, IngestOptions, IngestReport, IngestedRun, Merge};
 use crate::model::tables::Kind;
 use crate::model::{Run, Source, names};
-use crate::storage::Place;
-use crate::storage::reader::each_stored;
 
 impl Store {
     pub(super) fn restore(&self, from: &Place, options: &IngestOptions) -> Result<IngestReport> {

@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
 use super::Store;
-use super::folder::Writing;
-use crate::catalog::Change;
+use crate::disk::catalog::change::Change;
+use crate::disk::folder::Writing;
+use crate::disk::place::{PARTIAL, Place};
+use crate::disk::reader::each_stored;
+use crate::disk::snapshot::{DataFile, Needs, Snapshot};
 use crate::error::{Error, Result};
 use crate::model::now;
-use crate::model::snapshot::{DataFile, Needs, Snapshot};
 use crate::model::tables::Kind;
-use crate::storage::reader::each_stored;
-use crate::storage::{PARTIAL, Place};
 
 /// Files are merged when this many of one size have piled up, so each row is copied only a few times.
 const PILE: usize = 8;

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::Store;
-use super::manifest::Manifest;
+use crate::disk::manifest::Manifest;
+use crate::disk::place::Place;
+use crate::disk::snapshot::Needs;
 use crate::error::{Error, ErrorKind, InFile, Result};
-use crate::model::snapshot::Needs;
-use crate::sql::{QueryOptions, Session, View};
-use crate::storage::Place;
+use crate::sql::scope::View;
+use crate::sql::session::{QueryOptions, Session};
 
 /// What [`Store::verify`] found.
 #[derive(Clone, Debug, Default)]
@@ -21,7 +22,7 @@ pub struct Verification {
     pub problems: Vec<(Option<String>, String)>,
 }
 
-pub(super) fn check_hash(place: &Place, name: &str, bytes: u64, sha256: &str) -> Result<()> {
+pub(crate) fn check_hash(place: &Place, name: &str, bytes: u64, sha256: &str) -> Result<()> {
     match place.size(name)? {
         None => Err(Error::damaged("the data file is missing")),
         Some(size) if size == bytes && place.copy(name, size, &mut std::io::sink())? == sha256 => Ok(()),

@@ -2,8 +2,8 @@
 
 use arrow::array::{Array, ArrayRef, Float64Array};
 
-use super::Takes::{Number, Whole};
-use super::{About, Takes, numbers, wholes};
+use super::Takes::{self, Number, Whole};
+use super::{About, numbers, wholes};
 use crate::error::Result;
 use crate::sql::advice::Notes;
 use crate::stats::moments::{t_critical, wilson};

@@ -1,17 +1,17 @@
 //! passk's SQL functions, a family to a file. `scalar` and `fold` fit them to DataFusion, and `stats` does the
 //! arithmetic. One whose name starts with `_` serves the analyses, and is no part of the interface.
 
-mod best_of_k;
-mod cover;
-mod fold;
-mod interval;
-mod majority_at_k;
-mod mean;
-mod paired;
-mod pass_at_k;
-mod pass_at_k_by;
-mod scalar;
-mod stderr;
+pub mod best_of_k;
+pub mod cover;
+pub mod fold;
+pub mod interval;
+pub mod majority_at_k;
+pub mod mean;
+pub mod paired;
+pub mod pass_at_k;
+pub mod pass_at_k_by;
+pub mod scalar;
+pub mod stderr;
 
 use std::sync::Arc;
 
@@ -45,7 +45,7 @@ pub enum Takes {
     Texts,
 }
 
-const SCALARS: [(&About, Kernel); 8] = [
+pub const SCALARS: [(&About, Kernel); 8] = [
     (&pass_at_k::PASS_AT_K, pass_at_k::pass_at_k),
     (&pass_at_k::PASS_HAT_K, pass_at_k::pass_hat_k),
     (&pass_at_k::G_PASS_AT_K, pass_at_k::g_pass_at_k),
@@ -56,9 +56,9 @@ const SCALARS: [(&About, Kernel); 8] = [
     (&cover::FINGERPRINT, cover::fingerprint),
 ];
 
-type Make = fn(&Arc<Notes>) -> Arc<AggregateUDF>;
+pub type Make = fn(&Arc<Notes>) -> Arc<AggregateUDF>;
 
-const AGGREGATES: [(&About, Make); 9] = [
+pub const AGGREGATES: [(&About, Make); 9] = [
     aggregate::<mean::Mean<false>>(),
     aggregate::<mean::Mean<true>>(),
     aggregate::<pass_at_k_by::PassAtKBy>(),
@@ -128,17 +128,17 @@ impl About {
     }
 }
 
-fn wholes(array: &ArrayRef) -> &Int64Array {
+pub fn wholes(array: &ArrayRef) -> &Int64Array {
     array.as_primitive()
 }
 
-fn numbers(array: &ArrayRef) -> &Float64Array {
+pub fn numbers(array: &ArrayRef) -> &Float64Array {
     array.as_primitive()
 }
 
 /// The k of an aggregate, which must be the same on all of a group's rows. 0 is not yet known.
 #[derive(Clone, Copy, Debug, Default)]
-struct SameK(i64);
+pub struct SameK(i64);
 
 impl SameK {
     fn see(&mut self, ks: &ArrayRef, rows: std::ops::Range<usize>) -> Result<()> {

@@ -1,8 +1,9 @@
 //! Reads a table's parts, and fills in the columns that the files leave to the catalog or to `passed`.
 
-mod exec;
-mod implied;
-mod table;
+pub mod exec;
+pub mod grouping;
+pub mod implied;
+pub mod table;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -13,19 +14,17 @@ use arrow::datatypes::{Schema, SchemaRef};
 use datafusion::physical_expr::PhysicalExpr;
 use serde::{Deserialize, Serialize};
 
-pub use self::exec::ScanExec;
-pub use self::table::StoredTable;
-use super::scope::Kept;
-use super::{Scope, from_engine};
+use super::from_engine;
+use super::scope::{Kept, Scope};
+use crate::disk::place::Place;
+use crate::disk::reader::{Batches, FileReader, Span};
+use crate::disk::snapshot::{DataFile, Part};
 use crate::error::Result;
-use crate::model::snapshot::{DataFile, Part};
 use crate::model::tables::Kind;
 use crate::model::values::{batch_of, repeat, stretches};
-use crate::storage::Place;
-use crate::storage::reader::{Batches, FileReader, Span};
 
 /// Fewer rows than this are not worth another thread.
-const PARTITION_ROWS: i64 = 16 << 10;
+pub const PARTITION_ROWS: i64 = 16 << 10;
 
 /// All that a scan needs, with no reference to the catalog.
 #[derive(Debug)]
@@ -49,7 +48,7 @@ pub struct Work {
 }
 
 /// A part's position, and some of its rows in the file.
-type Stretch = (usize, Range<i64>);
+pub type Stretch = (usize, Range<i64>);
 
 /// A condition on rows.
 #[derive(Debug)]
@@ -106,7 +105,7 @@ impl Scope {
     }
 }
 
-fn flatten<T: Send + 'static, I: Iterator<Item = Result<T>> + Send + 'static>(
+pub fn flatten<T: Send + 'static, I: Iterator<Item = Result<T>> + Send + 'static>(
     items: Result<I>,
 ) -> Box<dyn Iterator<Item = Result<T>> + Send> {
     items.map_or_else(|error| Box::new(std::iter::once(Err(error))) as Box<_>, |items| Box::new(items) as Box<_>)
@@ -161,7 +160,7 @@ impl Scan {
 }
 
 /// Turns stored batches into a table's.
-struct Finisher {
+pub struct Finisher {
     scan: Arc<Scan>,
     filter: Option<Arc<RowFilter>>,
     /// For each constant, a part and its value repeated. Batches within that part take a slice, at no cost.
@@ -244,7 +243,7 @@ impl Finisher {
 }
 
 /// The spans that are left of `spans` under a mask with no NULLs.
-fn recount(spans: &[Span], mask: &BooleanArray) -> Vec<Span> {
+pub fn recount(spans: &[Span], mask: &BooleanArray) -> Vec<Span> {
     let counted = spans.iter().scan(0, |at, &(part, rows)| {
         *at += rows;
         Some((part, mask.values().slice(*at - rows, rows).count_set_bits()))

@@ -13,12 +13,14 @@ use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_plan::ExecutionPlan;
 
-use super::{RowFilter, ScanExec};
-use crate::model::snapshot::Part;
+use super::RowFilter;
+use super::exec::ScanExec;
+use crate::disk::snapshot::Part;
 use crate::model::tables::Kind;
 use crate::model::values::batch_of;
 use crate::sql::advice::Notes;
-use crate::sql::{Scope, to_engine};
+use crate::sql::scope::Scope;
+use crate::sql::to_engine;
 
 #[derive(Debug)]
 pub struct StoredTable {

@@ -1,0 +1,211 @@
+//! A table's cell, and the ways that people spell verdicts, numbers and dates in one.
+
+use std::borrow::Cow;
+
+use super::json::Json;
+use crate::error::{Error, Result, quoted};
+use crate::model::Status;
+
+#[derive(Clone, Debug)]
+pub enum Cell<'a> {
+    Null,
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    /// Lists and maps too, as JSON.
+    Text(Cow<'a, str>),
+}
+
+/// The status that a word stands for, in any case.
+pub fn verdict_word(word: &str) -> Option<Status> {
+    let exact = |word: &str| match word {
+        "true" | "pass" | "passed" | "1" | "1.0" | "yes" | "y" | "t" | "ok" | "correct" | "success" | "succeeded"
+        | "solved" | "resolved" | "accepted" | "wahr" | "vrai" | "verdadero" | "✓" | "✔" | "✅" => {
+            Some(Status::Pass)
+        }
+        "false" | "fail" | "failed" | "0" | "0.0" | "no" | "n" | "f" | "failure" | "incorrect" | "wrong"
+        | "unsolved" | "unresolved" | "wrong answer" | "falsch" | "faux" | "falso" | "✗" | "✘" | "❌" => {
+            Some(Status::Fail)
+        }
+        "timeout" | "timed out" | "time out" | "timedout" | "tle" | "time limit exceeded" => Some(Status::Timeout),
+        "error" | "errored" => Some(Status::Error),
+        // human-eval follows the word with the exception.
+        _ => word.starts_with("failed:").then_some(Status::Fail),
+    };
+    exact(word).or_else(|| exact(&word.trim().to_lowercase().replace(['_', '-'], " ")))
+}
+
+impl<'a> Cell<'a> {
+    #[inline(always)]
+    pub fn from_json(value: Json<'a>) -> Self {
+        match value.raw() {
+            "true" => Self::Bool(true),
+            "false" => Self::Bool(false),
+            "NaN" => Self::Null,
+            _ => value.text().map_or(Self::Null, Self::Text),
+        }
+    }
+
+    /// The text exactly; an empty cell is nothing.
+    #[inline(always)]
+    pub fn text(self) -> Option<Cow<'a, str>> {
+        match self {
+            Self::Null => None,
+            Self::Text(text) => (!text.is_empty()).then_some(text),
+            Self::Bool(value) => Some(value.to_string().into()),
+            Self::Int(value) => Some(value.to_string().into()),
+            Self::Float(value) => (!value.is_nan()).then(|| value.to_string().into()),
+        }
+    }
+
+    /// The text without the spaces around it.
+    #[inline(always)]
+    pub fn name(self) -> Option<Cow<'a, str>> {
+        let name: Cow<'a, str> = match self.text()? {
+            text if text.starts_with(|c: char| c.is_ascii_graphic())
+                && text.ends_with(|c: char| c.is_ascii_graphic()) =>
+            {
+                text
+            }
+            Cow::Borrowed(text) => text.trim().into(),
+            Cow::Owned(text) => text.trim().to_owned().into(),
+        };
+        (!name.is_empty()).then_some(name)
+    }
+
+    /// Turns the ways of writing "no value" into null. Not for names: a model may be called `none`.
+    #[inline]
+    pub fn or_blank(self) -> Self {
+        const BLANKS: [&str; 9] = ["", "-", "na", "n/a", "#n/a", "nan", "null", "none", "<na>"];
+        match &self {
+            Self::Text(text) if BLANKS.iter().any(|blank| text.trim().eq_ignore_ascii_case(blank)) => Self::Null,
+            Self::Float(value) if value.is_nan() => Self::Null,
+            _ => self,
+        }
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self, Self::Null)
+    }
+
+    pub fn unfit(&self, wanted: &str) -> Error {
+        Error::input(format!("{} is not {wanted}", quoted(&self.clone().text().unwrap_or_default())))
+    }
+
+    /// A finite number. `decimal_comma` says that the file's commas cannot be marking thousands.
+    pub fn number(self, decimal_comma: bool) -> Result<Option<f64>> {
+        let cell = self.or_blank();
+        let number = match &cell {
+            Self::Null => return Ok(None),
+            Self::Bool(value) => Some(f64::from(*value)),
+            Self::Int(value) => Some(*value as f64),
+            Self::Float(value) => Some(*value),
+            Self::Text(text) => match text.parse() {
+                Ok(number) => Some(number),
+                Err(_) => typed_number(text, decimal_comma)?,
+            },
+        };
+        number.filter(|number| number.is_finite()).map(Some).ok_or_else(|| cell.unfit("a number"))
+    }
+
+    /// A whole number from 0 up.
+    #[inline]
+    pub fn count(self, decimal_comma: bool) -> Result<Option<i64>> {
+        match &self {
+            Self::Int(count @ 0..) => return Ok(Some(*count)),
+            Self::Text(text) if is_grouped(text.trim(), '.') && (decimal_comma || !text.trim().ends_with(".000")) => {
+                return Err(ambiguous(text));
+            }
+            Self::Text(text) if is_grouped(text.trim(), ',') && !decimal_comma => {
+                return Cell::Text(text.replace(',', "").into()).count(false);
+            }
+            Self::Text(text) if is_grouped(text.trim(), ',') => return Err(ambiguous(text)),
+            _ => {}
+        }
+        match self.clone().number(decimal_comma)? {
+            Some(number) if number < 0.0 || number.fract() != 0.0 => Err(self.unfit("a whole number from 0 up")),
+            number => Ok(number.map(|number| number as i64)),
+        }
+    }
+
+    #[inline(always)]
+    pub fn verdict(self) -> Result<Option<Status>> {
+        let cell = match self {
+            Self::Bool(passed) => return Ok(Some(Status::of(passed))),
+            Self::Text(ref word) if let Some(status) = verdict_word(word) => return Ok(Some(status)),
+            other => other,
+        };
+        cell.verdict_from_number()
+    }
+
+    fn verdict_from_number(self) -> Result<Option<Status>> {
+        match self.clone().number(true) {
+            Ok(None) => Ok(None),
+            Ok(Some(number)) if number == 0.0 || number == 1.0 => Ok(Some(Status::of(number == 1.0))),
+            Ok(_) => Err(self
+                .unfit("a verdict")
+                .fix("for partial credit use `--column score=NAME`; for a count of passes, `--column c=NAME --column n=NAME`")),
+            Err(_) => Err(self.unfit("a verdict").fix("write true or false, or one of pass, fail, timeout and error")),
+        }
+    }
+
+    /// The items of a list, written as JSON or as Python prints one.
+    #[inline]
+    pub fn list(&self) -> Option<Vec<Cell<'_>>> {
+        let Self::Text(text) = self else { return None };
+        let inside = text.strip_prefix('[')?.strip_suffix(']')?;
+        Some(match Json::parse(text) {
+            Ok(list) => list.items().map(Cell::from_json).collect(),
+            Err(_) => inside.split(',').map(|item| Cell::Text(item.trim().trim_matches('\'').into())).collect(),
+        })
+    }
+}
+
+fn ambiguous(text: &str) -> Error {
+    Error::input(format!("{} is ambiguous: the mark could be decimal or for thousands", quoted(text)))
+        .fix("write the number with no mark for thousands, and a point for decimals")
+}
+
+/// `12,345` but not `0,345` or `12,34`.
+fn is_grouped(text: &str, mark: char) -> bool {
+    let digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
+    text.split_once(mark).is_some_and(|(first, rest)| {
+        (1..=3).contains(&first.len())
+            && digits(first)
+            && !first.starts_with('0')
+            && rest.split(mark).all(|group| group.len() == 3 && digits(group))
+    })
+}
+
+/// A number as a spreadsheet shows it: `0,2`, `50%`, `$1,234.50`, `1 234`, `−3`.
+fn typed_number(typed: &str, decimal_comma: bool) -> Result<Option<f64>> {
+    let text: String = typed.chars().filter(|&c| !c.is_whitespace() && c != '$').collect::<String>().replace('−', "-");
+    let (text, scale) = text.strip_suffix('%').map_or((text.as_str(), 1.0), |text| (text, 100.0));
+    let plain = match (text.rfind(','), text.rfind('.')) {
+        (Some(comma), Some(point)) if comma < point && is_grouped(&text[..point], ',') => text.replace(',', ""),
+        (Some(comma), Some(_)) if is_grouped(&text[..comma], '.') => text.replace('.', "").replace(',', "."),
+        (Some(_), None) if is_grouped(text, ',') && !decimal_comma => return Err(ambiguous(typed)),
+        _ => text.replace(',', "."),
+    };
+    Ok(plain.parse::<f64>().ok().map(|number| number / scale))
+}
+
+/// A date as YYYY-MM-DD, so that comparing the texts compares the dates.
+pub fn date(text: &str) -> Result<String> {
+    use chrono::NaiveDate;
+    let read = |layout: &str| {
+        let (date, rest) = NaiveDate::parse_and_remainder(text, layout).ok()?;
+        (chrono::Datelike::year(&date) >= 1000 && (rest.is_empty() || rest.starts_with([' ', 'T', ','])))
+            .then_some(date)
+    };
+    let layouts =
+        ["%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d %B %Y", "%d-%b-%Y", "%B %d, %Y"];
+    let mut readings: Vec<NaiveDate> = layouts.into_iter().filter_map(read).collect();
+    readings.dedup();
+    match readings[..] {
+        [date] => Ok(date.to_string()),
+        [] => Err(Error::input(format!("{} is not a date", quoted(text)))),
+        _ => Err(Error::input(format!("{} is ambiguous: the day or the month could come first", quoted(text)))),
+    }
+    .map_err(|error| error.fix("write dates as YYYY-MM-DD"))
+}

@@ -1,0 +1,5 @@
+pub mod cell;
+pub mod input;
+pub mod json;
+pub mod lines;
+pub mod plain;

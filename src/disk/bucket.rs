@@ -1,0 +1,165 @@
+//! Files in an S3 bucket, behind blocking calls.
+
+use std::fs::File;
+use std::io::{Read, Seek};
+use std::ops::Range;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures::TryStreamExt;
+use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey as Key};
+use object_store::path::Path;
+use object_store::{BackoffConfig, ClientConfigKey, ObjectStore, ObjectStoreExt, RetryConfig};
+use tokio::runtime::Runtime;
+
+use super::place::{Access, Listed};
+use crate::error::{Error, ErrorKind, Result};
+
+/// S3 wants parts of at least 5 MiB, and at most 10,000 of them.
+const PART_BYTES: u64 = 8 << 20;
+const PARTS: u64 = 10_000;
+
+/// Requests run apart from queries, so that a busy query cannot make them time out.
+static NETWORK: LazyLock<std::io::Result<Runtime>> =
+    LazyLock::new(|| tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build());
+
+pub struct Bucket {
+    store: Arc<AmazonS3>,
+    name: String,
+    prefix: Path,
+}
+
+// The client's own would show the key id.
+impl std::fmt::Debug for Bucket {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.url(""))
+    }
+}
+
+impl From<object_store::Error> for Error {
+    fn from(error: object_store::Error) -> Self {
+        // A server's refusal can quote the request back.
+        let secrets = ["AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_ACCESS_KEY_ID"].map(std::env::var);
+        let secrets = secrets.iter().flatten().filter(|secret| secret.len() > 3);
+        let text = secrets.fold(error.to_string(), |text, secret| text.replace(secret, "…"));
+        Self::new(ErrorKind::Io, format!("the bucket could not be used: {text}"))
+            .fix("check the bucket's name, AWS_ENDPOINT_URL, AWS_REGION and the credentials; nothing was lost")
+    }
+}
+
+fn wait<T: Send + 'static>(request: impl Future<Output = Result<T>> + Send + 'static) -> Result<T> {
+    let runtime = NETWORK.as_ref().map_err(|error| Error::new(ErrorKind::Io, error.to_string()))?;
+    let (sender, receiver) = std::sync::mpsc::channel();
+    runtime.spawn(async move { sender.send(request.await) });
+    receiver.recv().map_err(|_| Error::new(ErrorKind::Io, "the request to the bucket was dropped"))?
+}
+
+impl Bucket {
+    pub fn open(url: &str, access: Access) -> Result<Self> {
+        let rest = url.trim_start_matches("s3://");
+        let (name, prefix) = rest.split_once('/').unwrap_or((rest, ""));
+        let sound = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(&byte));
+        let prefix = Path::parse(prefix).ok().filter(|_| sound);
+        let prefix =
+            prefix.ok_or_else(|| Error::input("an S3 address is s3://BUCKET/PREFIX, with no credentials in it"))?;
+        let mut builder = AmazonS3Builder::from_env().with_bucket_name(name);
+        let set = |key: Key| builder.get_config_value(&key).filter(|value| !value.is_empty() && value != "false");
+        // With no key object_store would ask the cloud's instance-metadata address.
+        if set(Key::AccessKeyId).is_none() && set(Key::SkipSignature).is_none() && !access.instance_credentials {
+            return Err(Error::input("there are no credentials for S3").fix(
+                "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or pass `--instance-credentials` to use this machine's role",
+            ));
+        }
+        if ["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"]
+            .iter()
+            .flat_map(std::env::var)
+            .any(|url| url.starts_with("http://"))
+        {
+            builder = builder.with_config(Key::Client(ClientConfigKey::AllowHttp), "true");
+        }
+        // The default goes on for three minutes. A single request has 30 seconds, or AWS_TIMEOUT.
+        let retry =
+            RetryConfig { backoff: BackoffConfig::default(), max_retries: 4, retry_timeout: Duration::from_secs(20) };
+        Ok(Self { store: Arc::new(builder.with_retry(retry).build()?), name: name.into(), prefix })
+    }
+
+    pub fn url(&self, name: &str) -> String {
+        let parts = [&self.name, self.prefix.as_ref(), name];
+        format!("s3://{}", parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("/"))
+    }
+
+    fn at(&self, name: &str) -> Result<(Arc<AmazonS3>, Path)> {
+        let path = Path::parse(format!("{}/{name}", self.prefix)).map_err(|error| Error::input(error.to_string()))?;
+        Ok((self.store.clone(), path))
+    }
+
+    pub fn size(&self, name: &str) -> Result<Option<u64>> {
+        let (store, path) = self.at(name)?;
+        wait(async move {
+            if path.as_ref().is_empty() {
+                return Ok(None);
+            }
+            match store.head(&path).await {
+                Err(object_store::Error::NotFound { .. }) => Ok(None),
+                found => Ok(Some(found?.size)),
+            }
+        })
+    }
+
+    pub fn read(&self, name: &str, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
+        let ((store, path), ranges) = (self.at(name)?, ranges.to_vec());
+        wait(async move {
+            match store.get_ranges(&path, &ranges).await {
+                Err(object_store::Error::NotFound { .. }) => Err(Error::damaged("the data file is missing")),
+                found => Ok(found?),
+            }
+        })
+    }
+
+    /// Every page of the listing.
+    pub fn list(&self) -> Result<Vec<Listed>> {
+        let (store, prefix) = self.at("")?;
+        wait(async move {
+            let listed = store.list(Some(&prefix)).map_ok(|object| Listed {
+                name: object.location.as_ref()[prefix.as_ref().len()..].trim_start_matches('/').into(),
+                bytes: object.size,
+            });
+            Ok(listed.try_collect().await?)
+        })
+    }
+
+    pub fn delete(&self, name: &str) -> Result<()> {
+        let (store, path) = self.at(name)?;
+        wait(async move { Ok(store.delete(&path).await?) })
+    }
+
+    /// The object appears whole or not at all. Names are never reused, so no write needs a condition.
+    pub fn upload(&self, name: &str, file: &File) -> Result<()> {
+        let ((store, path), mut file) = (self.at(name)?, file.try_clone()?);
+        let size = file.metadata()?.len();
+        file.rewind()?;
+        let part_bytes = PART_BYTES.max(size.div_ceil(PARTS));
+        let next = move || {
+            let mut part = Vec::new();
+            (&file).take(part_bytes).read_to_end(&mut part).map(|_| part)
+        };
+        wait(async move {
+            if size <= part_bytes {
+                return Ok(store.put(&path, next()?.into()).await.map(drop)?);
+            }
+            let mut upload = store.put_multipart(&path).await?;
+            let mut sent = Ok(());
+            for _ in 0..size.div_ceil(part_bytes) {
+                sent = async { Ok::<_, Error>(upload.put_part(next()?.into()).await?) }.await;
+                if sent.is_err() {
+                    // S3 keeps, and bills for, the parts of an upload that is neither completed nor aborted.
+                    let _ = upload.abort().await;
+                    break;
+                }
+            }
+            sent?;
+            Ok(upload.complete().await.map(drop)?)
+        })
+    }
+}

@@ -1,0 +1,42 @@
+//! Stands in for `bucket.rs` in a build without the `s3` feature. No value of it can exist.
+
+use std::fs::File;
+use std::ops::Range;
+
+use bytes::Bytes;
+
+use super::place::{Access, Listed};
+use crate::error::{Error, Result};
+
+#[derive(Debug)]
+pub enum Bucket {}
+
+impl Bucket {
+    pub fn open(url: &str, Access { instance_credentials: _unused }: Access) -> Result<Self> {
+        Err(Error::needs_feature("s3", url))
+    }
+
+    pub fn url(&self, _: &str) -> String {
+        match *self {}
+    }
+
+    pub fn size(&self, _: &str) -> Result<Option<u64>> {
+        match *self {}
+    }
+
+    pub fn read(&self, _: &str, _: &[Range<u64>]) -> Result<Vec<Bytes>> {
+        match *self {}
+    }
+
+    pub fn list(&self) -> Result<Vec<Listed>> {
+        match *self {}
+    }
+
+    pub fn delete(&self, _: &str) -> Result<()> {
+        match *self {}
+    }
+
+    pub fn upload(&self, _: &str, _: &File) -> Result<()> {
+        match *self {}
+    }
+}

@@ -1,0 +1,107 @@
+//! LiveCodeBench: `_eval_all.json`, or `_eval.json` where that is all there is.
+
+use super::prelude::*;
+
+pub struct LiveCodeBench;
+
+impl Format for LiveCodeBench {
+    fn name(&self) -> &'static str {
+        "livecodebench"
+    }
+
+    fn marks(&self) -> &'static [&'static str] {
+        &["question_title", "graded_list"]
+    }
+
+    fn recognises(&self, file: &ResultFile<'_>) -> bool {
+        let Shape::Records(records, first) = &file.shape else { return false };
+        first.has_all(&["question_id", "graded_list"]) || (first.has_all(&["pass@1", "detail"]) && records.len() > 1)
+    }
+
+    fn read(&self, file: &ResultFile<'_>) -> Result<Facts> {
+        let name = file.name();
+        let mut claim = Claim { dataset: Some("livecodebench".into()), ..Claim::default() };
+        if let Some(parts) = pattern!(r"^Scenario\.([a-z]+)_[0-9]+_([0-9.]+)(_cot)?_").captures(&name) {
+            claim.model = Some(file.folder_name(1)).filter(|model| !model.is_empty());
+            claim.temperature = temperature(&parts[2]);
+            claim.label = parts.get(3).map(|_| "cot".into());
+            if &parts[1] != "codegeneration" {
+                claim.dataset = Some(format!("livecodebench-{}", &parts[1]));
+            }
+        }
+        if let Shape::Records(parts, first) = &file.shape
+            && !first.has("graded_list")
+            && let [scores, verdicts, ..] = parts[..]
+        {
+            let full = name.replace("_eval.json", "_eval_all.json");
+            if file.also_reads_under(file.folder(1), |path| {
+                path.parent() == file.path.parent()
+                    && path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&full))
+            }) {
+                return Err(summary("LiveCodeBench's short form of the `_eval_all` file beside it"));
+            }
+            file.write(claim, |out| file.tasks(&verdicts.object()?, out, |out, _, samples| by_position(out, samples)))?;
+            let warning = "the file has no question ids, so its tasks are positions and match no other run's; `_eval_all.json` has them";
+            return Ok(Facts {
+                reported: reported(BASE, scores, "pass@"),
+                warnings: vec![warning.into()],
+                ..Facts::default()
+            });
+        }
+        file.write(claim, |out| {
+            file.records(|line, task| {
+                out.line = line;
+                by_question(out, task)
+            })
+        })?;
+        let short = name.strip_suffix("_all.json").map(|stem| format!("{stem}.json")).unwrap_or_default();
+        let reported =
+            file.companion(&file.folder(1).join(short), |parts| Ok(reported(BASE, parts.first(), "pass@")))?;
+        Ok(Facts { reported, ..Facts::default() })
+    }
+}
+
+/// -3 is one test's time limit, and -1 the overall one.
+fn failure(code: &str) -> Status {
+    if matches!(code, "-1" | "-3") { Status::Timeout } else { Status::Fail }
+}
+
+fn by_question(out: &mut Writer<'_>, task: &Object<'_>) -> Result<()> {
+    out.task(&task.need("question_id", Json::name)?)?;
+    let mut attributes =
+        known(["difficulty", "platform", "contest_id", "contest_date"].map(|key| (key, task.get(key))));
+    if let Some(date) = attributes.get_mut("contest_date") {
+        *date = crate::decode::cell::date(date)?;
+    }
+    out.describe(&attributes)?;
+    let (mut codes, mut notes) = (task.get("code_list").items(), task.get("metadata").items());
+    for (number, verdict) in (0..).zip(task.get("graded_list").list()?) {
+        let passed = verdict.boolean().ok_or_else(|| verdict.wrong("true or false"))?;
+        // Each sample's notes are JSON, encoded again as text.
+        let note = notes.next().and_then(Json::text).filter(|_| !passed).unwrap_or_default();
+        let note = Json::parse(&note).unwrap_or(Json::NULL).members();
+        let outcome = Outcome {
+            message: note.get("error_message").text(),
+            failed_tests: note.get("inputs").text().map(|inputs| vec![inputs]),
+            ..Outcome::new(
+                if passed { Status::Pass } else { failure(note.get("error_code").raw()) },
+                note.get("error_code").text(),
+            )
+        };
+        out.verdict(BASE_ID, Key::Number(number), &outcome, &Sample::code(codes.next().and_then(Json::text)))?;
+    }
+    Ok(())
+}
+
+fn by_position(out: &mut Writer<'_>, samples: Json<'_>) -> Result<()> {
+    (0..).zip(samples.list()?).try_for_each(|(number, tests)| {
+        // Failures are negative numbers, which most languages take for true.
+        let failed = tests.list()?.find(|test| !(test.raw() == "true" || test.number().is_some_and(|code| code > 0.0)));
+        let outcome = match failed {
+            Some(test) => Outcome::new(failure(test.raw()), test.text()),
+            None if tests.first().is_null() => Outcome::new(Status::Error, Some("no tests".into())),
+            None => Outcome::new(Status::Pass, None),
+        };
+        out.verdict(BASE_ID, Key::Number(number), &outcome, &Sample::UNKNOWN)
+    })
+}

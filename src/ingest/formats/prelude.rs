@@ -1,0 +1,30 @@
+//! What every format's file imports.
+
+pub(crate) use super::{known, pattern, reported, seconds_between, temperature, total};
+pub(crate) use crate::decode::cell::verdict_word;
+pub(crate) use crate::decode::json::Json;
+pub(crate) use crate::decode::json::Object;
+pub(crate) use crate::error::Error;
+pub(crate) use crate::error::Result;
+pub(crate) use crate::error::counted;
+pub(crate) use crate::error::quoted;
+pub(crate) use crate::ingest::formats::file::ResultFile;
+pub(crate) use crate::ingest::formats::file::Shape;
+pub(crate) use crate::ingest::formats::table;
+pub(crate) use crate::ingest::read::Claim;
+pub(crate) use crate::ingest::read::Facts;
+pub(crate) use crate::ingest::read::Format;
+pub(crate) use crate::ingest::read::no_results;
+pub(crate) use crate::ingest::read::summary;
+pub(crate) use crate::ingest::stage::BASE_ID;
+pub(crate) use crate::ingest::stage::PLUS_ID;
+pub(crate) use crate::ingest::stage::row::EVERY_SUITE;
+pub(crate) use crate::ingest::stage::row::Key;
+pub(crate) use crate::ingest::stage::row::Outcome;
+pub(crate) use crate::ingest::stage::row::Sample;
+pub(crate) use crate::ingest::stage::writer::Writer;
+pub(crate) use crate::model::BASE;
+pub(crate) use crate::model::PLUS;
+pub(crate) use crate::model::Reported;
+pub(crate) use crate::model::Status;
+pub(crate) use crate::model::Tags;

@@ -1,0 +1,3 @@
+pub mod plan;
+pub mod reload;
+pub mod resolve;

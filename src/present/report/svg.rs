@@ -1,0 +1,152 @@
+//! Shapes for a chart. A template writes them out, and escapes every text and attribute as it does.
+
+use serde::Serialize;
+
+use crate::present::text::{escape, grid};
+
+/// Okabe and Ito's colours, which people with any common colour blindness can tell apart, on light or dark.
+pub const COLOURS: [&str; 7] = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8c8c8c"];
+pub const BLUE: &str = COLOURS[0];
+pub const RED: &str = COLOURS[1];
+pub const GREY: &str = COLOURS[6];
+
+/// The height of a line of text, and a generous width for one character.
+pub const LINE: f64 = 15.0;
+const CHARACTER: f64 = 6.4;
+const LABEL_CHARACTERS: usize = 44;
+
+#[derive(Debug, Serialize)]
+pub struct Svg {
+    title: String,
+    width: f64,
+    height: f64,
+    marks: Vec<Mark>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Mark {
+    tag: &'static str,
+    attributes: Vec<(&'static str, String)>,
+    text: String,
+    tip: String,
+}
+
+impl Mark {
+    pub fn with(&mut self, name: &'static str, value: impl ToString) -> &mut Self {
+        self.attributes.retain(|attribute| attribute.0 != name);
+        self.attributes.push((name, value.to_string()));
+        self
+    }
+
+    /// What hovering over it shows.
+    pub fn tip(&mut self, tip: &str) -> &mut Self {
+        self.tip = escape::line(tip).into();
+        self
+    }
+}
+
+pub fn label(name: &str) -> String {
+    grid::cut(&escape::line(name), LABEL_CHARACTERS)
+}
+
+/// The room that the longest of some labels needs.
+pub fn room_for<'a>(labels: impl Iterator<Item = &'a str>) -> f64 {
+    labels.map(|name| unicode_width::UnicodeWidthStr::width(&*label(name))).max().unwrap_or(0) as f64 * CHARACTER + 16.0
+}
+
+fn short(value: f64) -> String {
+    ((value * 10.0).round() / 10.0).to_string()
+}
+
+impl Svg {
+    pub fn new(title: &str, width: f64, height: f64) -> Self {
+        Self { title: escape::line(title).into(), width: width.ceil(), height: height.ceil(), marks: Vec::new() }
+    }
+
+    fn add(&mut self, tag: &'static str, numbers: &[(&'static str, f64)], text: String) -> &mut Mark {
+        let attributes = numbers.iter().map(|&(name, value)| (name, short(value))).collect();
+        self.marks.push_mut(Mark { tag, attributes, text, tip: String::new() })
+    }
+
+    pub fn text(&mut self, x: f64, y: f64, anchor: &str, text: &str) -> &mut Mark {
+        self.add("text", &[("x", x), ("y", y + 4.0)], escape::line(text).into()).with("text-anchor", anchor)
+    }
+
+    pub fn line(&mut self, points: &[(f64, f64)], colour: &str) -> &mut Mark {
+        self.shape("polyline", points).with("fill", "none").with("stroke", colour)
+    }
+
+    pub fn area(&mut self, points: &[(f64, f64)], colour: &str) -> &mut Mark {
+        self.shape("polygon", points).with("fill", colour).with("fill-opacity", 0.1)
+    }
+
+    fn shape(&mut self, tag: &'static str, points: &[(f64, f64)]) -> &mut Mark {
+        let points: Vec<String> = points.iter().map(|&(x, y)| format!("{},{}", short(x), short(y))).collect();
+        self.add(tag, &[], String::new()).with("points", points.join(" "))
+    }
+
+    pub fn dot(&mut self, (x, y): (f64, f64), radius: f64, colour: &str) -> &mut Mark {
+        self.add("circle", &[("cx", x), ("cy", y), ("r", radius)], String::new()).with("fill", colour)
+    }
+
+    pub fn rectangle(&mut self, (x, y): (f64, f64), width: f64, height: f64, colour: &str) -> &mut Mark {
+        self.add("rect", &[("x", x), ("y", y), ("width", width), ("height", height)], String::new())
+            .with("fill", colour)
+    }
+
+    /// A faint line of the grid.
+    pub fn rule(&mut self, from: (f64, f64), to: (f64, f64)) {
+        self.line(&[from, to], GREY).with("stroke-opacity", 0.3);
+    }
+}
+
+/// Maps fractions to positions, over a round range that holds some values.
+pub struct Scale {
+    low: f64,
+    high: f64,
+    step: f64,
+    from: f64,
+    to: f64,
+}
+
+impl Scale {
+    pub fn new(values: impl Iterator<Item = f64>, from: f64, to: f64) -> Self {
+        let (low, high) = values.fold((1.0f64, 0.0f64), |(low, high), value| (low.min(value), high.max(value)));
+        let step = [0.01, 0.02, 0.05, 0.1].into_iter().find(|step| high - low <= step * 7.0).unwrap_or(0.2);
+        let low = ((low.min(high) / step).floor() * step).min(1.0 - step);
+        Self { low, high: ((high / step - 1e-9).ceil() * step).max(low + step), step, from, to }
+    }
+
+    pub fn at(&self, value: f64) -> f64 {
+        self.from + (value - self.low) / (self.high - self.low) * (self.to - self.from)
+    }
+
+    /// Each tick's position and its text in per cent.
+    pub fn ticks(&self) -> impl Iterator<Item = (f64, String)> {
+        let values =
+            (0..=((self.high - self.low) / self.step).round() as usize).map(|at| self.low + at as f64 * self.step);
+        values.map(|value| (self.at(value), format!("{:.0}%", 100.0 * value)))
+    }
+}
+
+/// Positions for labels, each as near as it can be to where it is wanted, a line apart and within the bounds.
+pub fn spread(wanted: &[f64], top: f64, bottom: f64) -> Vec<f64> {
+    let mut order: Vec<usize> = (0..wanted.len()).collect();
+    order.sort_by(|&a, &b| wanted[a].total_cmp(&wanted[b]));
+    // Labels that would collide form a block, centred on their wishes: the sum of its possible tops, and its size.
+    let mut blocks: Vec<(f64, f64)> = Vec::new();
+    let start = |&(sum, size): &(f64, f64)| (sum / size).min(bottom - (size - 1.0) * LINE).max(top);
+    for &at in &order {
+        let mut block = (wanted[at], 1.0);
+        while let Some(above) = blocks.pop_if(|above| start(above) + above.1 * LINE > start(&block)) {
+            block = (above.0 + block.0 - block.1 * above.1 * LINE, above.1 + block.1);
+        }
+        blocks.push(block);
+    }
+    let mut placed = vec![0.0; wanted.len()];
+    let lines = blocks
+        .iter()
+        .flat_map(|block| (0..block.1 as usize).map(|line| start(block) + line as f64 * LINE).collect::<Vec<_>>());
+    order.into_iter().zip(lines).for_each(|(at, y)| placed[at] = y);
+    placed
+}
