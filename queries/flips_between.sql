@@ -20,7 +20,7 @@ later AS (
 )
 SELECT e.dataset, e.task_set, e.leader AS run_a, e.trailer AS run_b, e.model_a, e.model_b,
        e.gap AS diff_from, -l.gap AS diff_to, e.p AS p_from, l.p AS p_to,
-       e.p < 0.05 AND l.p < 0.05 AS supported,
+       e.p < $alpha AND l.p < $alpha AS supported,
        l.trailer AS run_a_to, l.leader AS run_b_to
 FROM earlier e
 JOIN later l ON l.ahead = e.behind AND l.behind = e.ahead

@@ -2,6 +2,7 @@
 -- One row per run and suite: pass@k with its standard error, 95% interval and rank.
 --
 -- `missing` counts listed tasks that were never attempted; `min_n` and `max_n` are over the others.
+-- `drop` is on the rows of plus: the same run's base score on the same tasks, minus its plus score.
 WITH scores AS (
     SELECT run, model, dataset, temperature, label, task_set, suite,
            count(*) AS tasks,
@@ -19,6 +20,9 @@ SELECT run, model, dataset, temperature, label, task_set, suite, tasks, missing,
        _ci_high(pass_at_k, spread, tasks, max_n) AS ci_high,
        -- Rounded, so that float error does not split a tie.
        CASE WHEN pass_at_k IS NOT NULL THEN
-           CAST(rank() OVER (PARTITION BY dataset, task_set, suite ORDER BY round(pass_at_k, 12) DESC NULLS LAST) AS BIGINT)
-       END AS rank
+           CAST(rank() OVER (PARTITION BY dataset, task_set, suite ORDER BY round(pass_at_k / $tie) DESC NULLS LAST) AS BIGINT)
+       END AS rank,
+       CASE WHEN suite = 'plus' THEN
+           max(CASE WHEN suite = 'base' THEN pass_at_k END) OVER (PARTITION BY dataset, task_set, run) - pass_at_k
+       END AS "drop"
 FROM scores

@@ -3,7 +3,7 @@
 WITH settled AS (
     SELECT dataset, suite, unnest([leader, trailer]) AS run, unnest([true, false]) AS ahead
     FROM _leads($k)
-    WHERE p_holm < 0.05
+    WHERE p_holm < $alpha
 ),
 records AS (
     SELECT dataset, suite, run, count(*) FILTER (WHERE ahead) AS beats, count(*) FILTER (WHERE NOT ahead) AS beaten_by

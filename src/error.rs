@@ -1,7 +1,10 @@
 //! The one error type: what went wrong, where, and what to do about it.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
+use std::{fmt, io};
+
+use arrow::error::ArrowError;
+use parquet::errors::ParquetError;
 
 /// The result of every fallible call in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -43,6 +46,7 @@ struct Details {
 /// When an ingest may pass over the file that an error is about.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub(crate) enum Skip {
+    /// The error ends the ingest.
     Never,
     /// It holds no results: a fault only if the user named it.
     InFolder,
@@ -76,47 +80,57 @@ impl Error {
         self.0.hint.as_deref()
     }
 
+    /// An error with no place and no hint yet.
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self(Box::new(Details { kind, message: message.into(), file: None, line: None, hint: None, skip: Skip::Never }))
     }
 
+    /// A file or an argument is wrong.
     pub(crate) fn input(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Input, message)
     }
 
+    /// The SQL is wrong.
     pub(crate) fn query(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Query, message)
     }
 
+    /// A documented limit was passed. The message must say "limit".
     pub(crate) fn limit(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Limit, message)
     }
 
+    /// A file of the store is missing or altered.
     pub(crate) fn damaged(message: impl Into<String>) -> Self {
-        Self::new(ErrorKind::Damaged, message).fix("`passk verify` names the runs that are affected")
+        Self::new(ErrorKind::Damaged, message).with_hint("`passk verify` names the runs that are affected")
     }
 
+    /// A file holds no results, which an ingest may pass over as `skip` says.
     pub(crate) fn skippable(skip: Skip, message: impl Into<String>) -> Self {
         let mut error = Self::input(message);
         error.0.skip = skip;
         error
     }
 
+    /// `what` was asked of a build without the Cargo `feature` for it.
     pub(crate) fn needs_feature(feature: &str, what: &str) -> Self {
         Self::new(ErrorKind::Unsupported, format!("{what} needs the `{feature}` feature, which this build lacks"))
-            .fix(format!("install with `cargo install --locked --path . --features {feature}`"))
+            .with_hint(format!("install with `cargo install --locked --path . --features {feature}`"))
     }
 
-    pub(crate) fn or_skip(mut self) -> Self {
+    /// Lets an ingest pass over the file, unless the user named it.
+    pub(crate) fn skip_in_folder(mut self) -> Self {
         self.0.skip = Skip::InFolder;
         self
     }
 
+    /// Whether an ingest may pass over the file.
     pub(crate) fn skip(&self) -> Skip {
         self.0.skip
     }
 
-    pub(crate) fn fix(mut self, hint: impl Into<String>) -> Self {
+    /// Says how to fix it, in place of any earlier hint.
+    pub(crate) fn with_hint(mut self, hint: impl Into<String>) -> Self {
         self.0.hint = Some(hint.into());
         self
     }
@@ -127,11 +141,13 @@ impl Error {
         self
     }
 
+    /// Names the line, unless a more exact one is named already.
     pub(crate) fn at_line(mut self, line: u64) -> Self {
         self.0.line.get_or_insert(line);
         self
     }
 
+    /// Puts `context`, such as a column's name, before the message.
     pub(crate) fn within(mut self, context: impl fmt::Display) -> Self {
         self.0.message = format!("{context}: {}", self.0.message);
         self
@@ -153,29 +169,44 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
-impl From<std::io::Error> for Error {
-    fn from(error: std::io::Error) -> Self {
+impl From<io::Error> for Error {
+    /// One of our errors that had to travel through a `Read` or a `Write` comes back as it was.
+    fn from(error: io::Error) -> Self {
         error.downcast::<Self>().unwrap_or_else(|error| Self::new(ErrorKind::Io, error.to_string()))
     }
 }
 
-impl From<arrow::error::ArrowError> for Error {
-    fn from(error: arrow::error::ArrowError) -> Self {
+impl From<ArrowError> for Error {
+    fn from(error: ArrowError) -> Self {
         match error {
-            arrow::error::ArrowError::IoError(_, error) => error.into(),
+            ArrowError::IoError(_, error) => error.into(),
             error => Self::query(error.to_string()),
         }
     }
 }
 
-impl From<parquet::errors::ParquetError> for Error {
-    fn from(error: parquet::errors::ParquetError) -> Self {
-        Self::new(ErrorKind::Io, error.to_string())
+impl From<ParquetError> for Error {
+    /// Only a failure of the disk underneath is worth retrying. Any other would come again with the same data.
+    fn from(error: ParquetError) -> Self {
+        let message = format!("the data cannot be stored as Parquet: {error}");
+        Self::from_disk(error).unwrap_or_else(|| Self::input(message))
+    }
+}
+
+impl Error {
+    /// The failure of the disk that caused a Parquet error, if one did.
+    pub(crate) fn from_disk(error: ParquetError) -> Option<Self> {
+        let ParquetError::External(cause) = error else { return None };
+        let cause = cause.downcast::<io::Error>().ok()?;
+        // Decompressors report bad data as I/O errors too, but with no code from the system.
+        let is_ours = cause.get_ref().is_some_and(|inner| inner.is::<Self>());
+        (is_ours || cause.raw_os_error().is_some()).then(|| Self::from(*cause))
     }
 }
 
 /// Names the file on a failed result.
 pub(crate) trait InFile<T> {
+    /// Names the file, unless a more exact one is named already.
     fn in_file(self, file: impl AsRef<Path>) -> Result<T>;
 }
 
@@ -183,29 +214,4 @@ impl<T, E: Into<Error>> InFile<T> for Result<T, E> {
     fn in_file(self, file: impl AsRef<Path>) -> Result<T> {
         self.map_err(|error| error.into().in_file(file))
     }
-}
-
-/// A user's value in backticks, cut to a length that suits a message.
-pub(crate) fn quoted(text: &str) -> String {
-    let short: String = text.chars().take(100).map(|c| if c == '\n' { ' ' } else { c }).collect();
-    format!("`{short}{}`", if short.len() < text.len() { "…" } else { "" })
-}
-
-/// `1 run`, `2 runs`.
-pub(crate) fn counted<N: fmt::Display>(count: N, noun: &str) -> String {
-    let count = count.to_string();
-    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
-}
-
-/// Up to three of `names` that are most like `wanted`, quoted.
-pub(crate) fn nearest<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -> String {
-    let wanted = wanted.to_lowercase();
-    let likeness = |name: &str| {
-        let name = name.to_lowercase();
-        strsim::jaro_winkler(&wanted, &name) + f64::from(name.contains(&wanted))
-    };
-    let mut scored: Vec<(f64, &str)> = names.into_iter().map(|name| (likeness(name), name)).collect();
-    scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
-    scored.dedup();
-    scored.iter().take(3).map(|(_, name)| quoted(name)).collect::<Vec<_>>().join(", ")
 }

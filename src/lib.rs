@@ -20,24 +20,46 @@
 //! # }
 //! ```
 //!
+//! # The layers
+//!
+//! Each uses only those above it.
+//!
+//! | Module | Holds |
+//! |---|---|
+//! | `error`, `limits`, `words`, `pool`, `progress`, `fault` | What every layer needs |
+//! | `model` | Runs, verdicts, and the tables' definitions |
+//! | `stats` | Estimators on plain numbers |
+//! | `decode` | Bytes to records: compression, text, JSON, CSV, Parquet and xlsx |
+//! | `disk` | The catalog, data files, buckets, locks and the snapshot |
+//! | `ingest` | Result files to the rows of runs |
+//! | `sql` | Queries. It is the only user of DataFusion |
+//! | `store` | [`Store`], and the order of a commit |
+//! | `present` | Text, charts, the report, paper tables and gates |
+//! | `cli`, `python` | The command and the Python module, which hold no rule of their own |
+//!
 //! # One ingest
 //!
-//! 1. `import` finds each file's format from its content, and reads its rows into the `stage`, which sorts them by
-//!    task in bounded memory.
-//! 2. `ingest` decides which run each file belongs to, checks the rows, and counts each task's passes.
-//! 3. `storage` writes them as Parquet files under fresh names.
-//! 4. `store` syncs those, and has the `catalog` record them in one transaction.
+//! 1. `ingest::formats` finds each file's format from its content, and reads its rows into `ingest::stage`, which
+//!    sorts them by task in bounded memory.
+//! 2. `ingest::naming` decides which run each file belongs to.
+//! 3. `ingest::merge` numbers each task's samples, checks the verdicts and counts the passes.
+//! 4. `ingest::write` encodes the rows, and `disk` writes them as Parquet files under fresh names.
+//! 5. `store` has those synced, and then recorded in the catalog in one transaction.
 //!
 //! # One query
 //!
-//! 1. `store` takes a snapshot of the catalog, and a shared lock that keeps its files in place.
-//! 2. `sql` plans the statement with DataFusion. An analysis is a SQL file, inlined as a view.
-//! 3. Filters on run fields choose stretches of files from the catalog; `storage` reads and checks only those.
-//! 4. The functions hand each task's counts to `stats`, and batches reach the caller as they are ready.
+//! 1. `sql::parse` makes a syntax tree, and `sql::needs` reads from it which tables are wanted.
+//! 2. `disk` takes a snapshot of the catalog, and a shared lock that keeps its files in place.
+//! 3. `sql::planner` plans the statement with DataFusion. An analysis is a file in queries/, inlined as a view.
+//! 4. `sql::scan` chooses stretches of files by the filters on run fields, and `disk` reads and checks only those.
+//! 5. `sql::functions` hand each task's counts to `stats`, and batches reach the caller as they are ready.
 
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
+// Some of the library's insides serve only the command.
+#![cfg_attr(not(feature = "cli"), allow(dead_code))]
 
+#[cfg(feature = "cli")]
 mod cli;
 mod decode;
 mod disk;
@@ -48,12 +70,13 @@ mod limits;
 mod model;
 mod pool;
 mod present;
+mod progress;
 #[cfg(feature = "python")]
 mod python;
 mod sql;
 mod stats;
 mod store;
-mod wire;
+mod words;
 
 // The Python module has no main.rs to choose an allocator. Any other program that uses the library keeps its own.
 #[cfg(feature = "python")]
@@ -63,22 +86,25 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// The version of Arrow that results are in.
 pub use arrow;
 
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use crate::cli::main as __main;
-pub use crate::error::Error;
-pub use crate::error::ErrorKind;
-pub use crate::error::Result;
-pub use crate::ingest::options::IngestAction;
-pub use crate::ingest::options::IngestOptions;
-pub use crate::ingest::options::IngestReport;
-pub use crate::ingest::options::IngestedRun;
-pub use crate::ingest::options::Merge;
-pub use crate::sql::parse::Param;
+pub use crate::error::{Error, ErrorKind, Result};
+pub use crate::ingest::options::{IngestOptions, Merge};
+pub use crate::ingest::report::{IngestAction, IngestReport, IngestedRun};
+pub use crate::present::gates::check::{Check, CheckOptions};
+pub use crate::present::gates::compare::{CompareOptions, Comparison};
+pub use crate::present::paper::check::{Agreement, ComparedCell};
+pub use crate::present::paper::table::{PaperTable, TableOptions};
+pub use crate::present::report::charts::Chart;
+pub use crate::present::report::{Document, ReportOptions};
+pub use crate::progress::Progress;
+pub use crate::sql::param::Param;
 pub use crate::sql::rows::Rows;
-pub use crate::sql::session::QueryOptions;
 pub use crate::sql::session::Session;
-pub use crate::store::Store;
-pub use crate::store::StoreOptions;
+pub use crate::sql::slice::QueryOptions;
 pub use crate::store::edit::Edit;
+pub use crate::store::export::ExportOptions;
 pub use crate::store::upkeep::Compaction;
 pub use crate::store::verify::Verification;
+pub use crate::store::{Store, StoreOptions};

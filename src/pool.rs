@@ -1,14 +1,18 @@
 //! Parallel loops that share one budget of threads, so that a loop over files and a loop over one file's
 //! chunks can nest, and a thread that runs out of files helps with the last large one.
 
+use std::iter::Enumerate;
+use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 
+/// A budget of threads. They are started when a loop has work for them, and end with it.
 pub struct Pool {
     threads: usize,
+    /// How many more may be started now.
     idle: AtomicUsize,
 }
 
@@ -18,10 +22,12 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Pool {
+    /// A budget of `threads`, counting the caller's own.
     pub fn new(threads: usize) -> Self {
         Self { threads, idle: AtomicUsize::new(threads.saturating_sub(1)) }
     }
 
+    /// The most threads that work at once.
     pub fn threads(&self) -> usize {
         self.threads
     }
@@ -49,41 +55,60 @@ impl Pool {
         start: impl Fn() -> S + Sync,
         work: impl Fn(&mut S, T) -> Result<()> + Sync,
     ) -> Result<Vec<S>> {
-        let items = Mutex::new(Some(items.enumerate()));
-        let errors = Mutex::new(Vec::new());
-        let drain = |recruit: &mut dyn FnMut()| {
-            let mut state = start();
-            loop {
-                let next = lock(&items).as_mut().and_then(Iterator::next);
-                let Some((index, item)) = next else { return state };
-                recruit();
-                if let Err(error) = item.and_then(|item| work(&mut state, item)) {
-                    *lock(&items) = None;
-                    lock(&errors).push((index, error));
-                }
-            }
+        let queue = Queue { items: Mutex::new(Some(items.enumerate())), errors: Mutex::default() };
+        let help = || {
+            let state = queue.drain(start(), &work, || {});
+            self.idle.fetch_add(1, Ordering::Relaxed);
+            state
         };
+
         let states = thread::scope(|scope| {
+            // Before each item the calling thread takes on any helpers that have become free.
             let mut helpers = Vec::new();
-            let own = drain(&mut || {
-                let more = || lock(&items).as_ref().is_some_and(|items| items.size_hint().1 != Some(0));
-                while self.idle.load(Ordering::Relaxed) > 0 && more() && self.claim() {
-                    helpers.push(scope.spawn(|| {
-                        let state = drain(&mut || {});
-                        self.idle.fetch_add(1, Ordering::Relaxed);
-                        state
-                    }));
+            let own = queue.drain(start(), &work, || {
+                while self.idle.load(Ordering::Relaxed) > 0 && queue.may_have_more() && self.take_idle_thread() {
+                    helpers.push(scope.spawn(help));
                 }
             });
-            let joined =
-                helpers.into_iter().map(|helper| helper.join().unwrap_or_else(|p| std::panic::resume_unwind(p)));
+            let joined = helpers.into_iter().map(|helper| helper.join().unwrap_or_else(|panic| resume_unwind(panic)));
             joined.chain([own]).collect()
         });
-        let first = lock(&errors).drain(..).min_by_key(|(index, _)| *index);
-        first.map_or(Ok(states), |(_, error)| Err(error))
+
+        let earliest = lock(&queue.errors).drain(..).min_by_key(|(index, _)| *index);
+        match earliest {
+            Some((_, error)) => Err(error),
+            None => Ok(states),
+        }
     }
 
-    fn claim(&self) -> bool {
+    fn take_idle_thread(&self) -> bool {
         self.idle.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |idle| idle.checked_sub(1)).is_ok()
+    }
+}
+
+/// The items of one loop, shared by its threads.
+struct Queue<I> {
+    /// None once an item has failed, which stops every thread.
+    items: Mutex<Option<Enumerate<I>>>,
+    /// Each error, after its item's position.
+    errors: Mutex<Vec<(usize, Error)>>,
+}
+
+impl<T, I: Iterator<Item = Result<T>>> Queue<I> {
+    fn may_have_more(&self) -> bool {
+        lock(&self.items).as_ref().is_some_and(|items| items.size_hint().1 != Some(0))
+    }
+
+    /// Works on items until none is left.
+    fn drain<S>(&self, mut state: S, work: impl Fn(&mut S, T) -> Result<()>, mut before_each: impl FnMut()) -> S {
+        loop {
+            let next = lock(&self.items).as_mut().and_then(Iterator::next);
+            let Some((index, item)) = next else { return state };
+            before_each();
+            if let Err(error) = item.and_then(|item| work(&mut state, item)) {
+                *lock(&self.items) = None;
+                lock(&self.errors).push((index, error));
+            }
+        }
     }
 }

@@ -220,3 +220,17 @@ fn a_build_without_a_feature_names_it() {
     lab.refuses("sql --cluster http://127.0.0.1:1 {SELECT 1}", &["`cluster` feature"]);
     lab.refuses("cluster scheduler", &["`cluster` feature"]);
 }
+
+#[test]
+fn the_leaderboard_and_the_report_rank_on_the_same_suite() {
+    let header = "model,suite,task_id,passed\n";
+    let filters = "a,strict-match,t,1\na,flexible-extract,t,0\nb,strict-match,t,0\nb,flexible-extract,t,1\n";
+    let some_have_base = "a,base,t,1\na,judge,t,0\nb,judge,t,1\n";
+    let some_have_plus = "a,base,t,0\na,plus,t,0\nb,base,t,1\n";
+    for (rows, suite) in [(filters, "flexible-extract"), (some_have_base, "judge"), (some_have_plus, "base")] {
+        let lab = Lab::with(&format!("{header}{rows}"));
+        lab.expect("SELECT suite FROM rankings WHERE is_default", json!([[suite]]));
+        has(&lab.ok("leaderboard").out, &[&format!("ranked on {suite}\n"), "   1  b "]);
+        has(&lab.ok("report -o -").out, &[&format!("ranked on suite {suite}.")]);
+    }
+}

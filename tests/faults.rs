@@ -1,7 +1,7 @@
 //! A crash or a full disk at any point leaves every run whole or absent, with no repair step.
 
-use std::os::unix::process::CommandExt;
-use std::time::{Duration, Instant};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::time::Duration;
 
 use passk::Store;
 use serde_json::json;
@@ -85,27 +85,59 @@ survives! {
     an_export_is_whole_or_has_no_manifest: 1, "export out";
 }
 
+#[cfg(debug_assertions)]
+#[test]
+fn a_panic_on_either_side_of_the_commit_gets_a_message_that_is_true() {
+    let mut runs_left = std::collections::BTreeSet::new();
+    for point in 1.. {
+        let lab = Lab::with(&counts(2, &[("m", &[1])]));
+        let ran: Ran = lab.command("remove m").env("PASSK_FAULT", format!("panic:{point}")).output().unwrap().into();
+        if !ran.err.contains("fault injected") {
+            break;
+        }
+        assert_eq!(ran.status, Some(1));
+        crate::support::has(&ran.err, &["either whole or absent", "`passk runs` shows which"]);
+        runs_left.insert(lab.rows("SELECT count(*) FROM runs")[0][0].as_i64().unwrap());
+        lab.ok("verify");
+    }
+    assert_eq!(runs_left, [0, 1].into());
+}
+
 #[test]
 fn acknowledged_runs_survive_kills_at_random_moments() {
-    let (lab, mut rng, mut acknowledged, mut killed) = (Lab::new(), fastrand::Rng::with_seed(4), Vec::new(), 0);
+    let lab = Lab::new();
+    let mut rng = fastrand::Rng::with_seed(4);
+    let wanted = std::env::var("PASSK_KILLS").map_or(30, |kills| kills.parse().unwrap());
     lab.write("run.csv", counts(5, &[("m", &[3; 40])]));
-    let started = Instant::now();
     lab.ok("ingest run.csv --model first");
-    let usual = started.elapsed();
-    for round in 0..std::env::var("PASSK_KILLS").map_or(60, |kills| kills.parse().unwrap()) {
+
+    // The delay follows the machine's speed: it shrinks when a signal comes too late, and grows when one lands.
+    let mut longest_delay = Duration::from_millis(50);
+    let mut acknowledged = Vec::new();
+    let mut killed = 0;
+    for round in 0..20 * wanted {
+        if killed >= wanted && acknowledged.len() >= wanted / 3 {
+            break;
+        }
         let command = if round % 7 == 6 { "compact".into() } else { format!("ingest run.csv --model m{round}") };
         let mut child = lab.command(&command).process_group(0).spawn().unwrap();
-        std::thread::sleep(usual.mul_f64(rng.f64() * 1.3) + Duration::from_millis(1));
+        std::thread::sleep(longest_delay.mul_f64(rng.f64()));
         let signal = if rng.bool() { "-KILL" } else { "-INT" };
         std::process::Command::new("sh").args(["-c", &format!("kill {signal} {}", child.id())]).status().unwrap();
-        let succeeded = child.wait().unwrap().success();
-        killed += usize::from(!succeeded);
-        acknowledged.extend((succeeded && command != "compact").then(|| json!([format!("m{round}")])));
+
+        let status = child.wait().unwrap();
+        assert!(status.success() || status.signal().is_some(), "{command} failed by itself");
+        killed += usize::from(!status.success());
+        longest_delay = longest_delay.mul_f64(if status.success() { 0.8 } else { 1.15 });
+        acknowledged.extend((status.success() && command != "compact").then(|| json!([format!("m{round}")])));
+
         let whole =
             lab.rows("SELECT model FROM outcomes GROUP BY model HAVING count(*) = 200 AND sum(score) = 120 ORDER BY 1");
         assert_eq!(whole, lab.rows("SELECT model FROM runs ORDER BY 1"));
         assert!(acknowledged.iter().all(|model| whole.as_array().unwrap().contains(model)));
     }
+
     println!("{killed} commands were killed, and {} acknowledged", acknowledged.len());
+    assert!(killed >= wanted && acknowledged.len() >= wanted / 3);
     lab.ok("verify");
 }

@@ -5,9 +5,10 @@
 
 use std::path::Path;
 
-use passk::{IngestOptions, QueryOptions};
+use passk::{ErrorKind, IngestOptions, QueryOptions, Session};
+use serde_json::{Value, json};
 
-use crate::support::{Lab, counts, project};
+use crate::support::{Lab, close, counts, project, try_rows};
 
 const PIECES: [&str; 30] = [
     "\"",
@@ -42,11 +43,11 @@ const PIECES: [&str; 30] = [
     "*",
 ];
 
-fn rounds(share: usize) -> usize {
+pub fn rounds(share: usize) -> usize {
     std::env::var("PASSK_FUZZ").map_or(2000, |rounds| rounds.parse().unwrap()) / share
 }
 
-fn mutate(rng: &mut fastrand::Rng, seed: &[u8]) -> Vec<u8> {
+pub fn mutate(rng: &mut fastrand::Rng, seed: &[u8]) -> Vec<u8> {
     let mut bytes = seed.to_vec();
     for _ in 0..rng.usize(1..4) {
         let start = rng.usize(..=bytes.len());
@@ -91,35 +92,109 @@ fn result_files() {
     assert!(accepted > 0 && accepted < rounds(1));
 }
 
-#[test]
-fn sql_conditions_patterns_and_attached_files() {
-    let (lab, mut rng) = (Lab::with(&counts(2, &[("a", &[1, 2]), ("b", &[0, 1])])), fastrand::Rng::with_seed(6));
-    let queries = [
-        "SELECT run, pass_at_k_by(task_id, sample, passed, 1), majority_at_k(answer, passed, 2) FROM outcomes WHERE sample < 2 GROUP BY run",
-        "SELECT pass_at_k(10, 3, $k), g_pass_at_k(10, 3, 4, 0.5), sign_test(9, 1), filtered_pass_at_k(10, 4, 3, 5) FROM leaderboard(1)",
-        "CREATE VIEW v (x) AS SELECT diff FROM task_diffs('a', 'b', 1)",
-        "DESCRIBE tasks",
-    ];
-    for _ in 0..rounds(8) {
-        let (mut options, mut ingest, query) =
-            (QueryOptions::default(), IngestOptions::default(), queries[rng.usize(..queries.len())]);
-        let mut text = |seed: &str| String::from_utf8_lossy(&mutate(&mut rng, seed.as_bytes())).into_owned();
-        let query = text(query);
-        options.filter = Some(text("model <> 'x' AND task_id IN ('t0', 't1')"));
-        for (options, query) in [(&QueryOptions::default(), &*query), (&options, "SELECT count(*) FROM tasks")] {
-            let ended = lab
-                .store()
-                .session(options)
-                .sql(query, &[("k", 1.into())])
-                .and_then(|mut rows| rows.try_for_each(|batch| batch.map(drop)));
-            assert!(!ended.is_err_and(|error| error.message().contains("engine failed")), "{query} {options:?}");
+/// A statement's rows in a fixed order, or none if it is refused. A refusal must blame the statement.
+fn answer(session: &Session, sql: &str) -> Option<Value> {
+    match session.sql(sql, &[("k", 1.into())]).and_then(try_rows) {
+        Ok(mut rows) => {
+            rows.as_array_mut().unwrap().sort_by_cached_key(Value::to_string);
+            Some(rows)
         }
-        (ingest.pattern, ingest.dry_run) = (Some(text("**/{model}_t{temperature}*.csv")), true);
-        let _ = lab.store().ingest([lab.path("first.csv")], &ingest);
-        let _ = lab
-            .store()
-            .session(&options)
-            .attach("t", lab.write("t.csv", text("Title\nmodel;cost;sku\na;1,5;007\n\"b\";;8\n")));
+        Err(error) => {
+            let is_the_users = [ErrorKind::Query, ErrorKind::Input, ErrorKind::Limit].contains(&error.kind());
+            assert!(
+                is_the_users && !error.message().contains("engine failed") && !error.message().contains("snapshot"),
+                "{sql}: {error}"
+            );
+            None
+        }
+    }
+}
+
+fn mutate_text(rng: &mut fastrand::Rng, seed: &str) -> String {
+    String::from_utf8_lossy(&mutate(rng, seed.as_bytes())).into_owned()
+}
+
+/// A lab, and a session in which `copy` holds its outcomes as a plain table that none of our shortcuts apply to.
+fn lab_with_copy() -> (Lab, Session) {
+    let lab = Lab::with(&counts(3, &[("a", &[1, 2, 3]), ("b", &[0, 1, 1])]));
+    lab.ok("sql -o copy.parquet {SELECT * FROM outcomes}");
+    let session = lab.store().session(&QueryOptions::default());
+    session.attach("copy", lab.path("copy.parquet")).unwrap();
+    (lab, session)
+}
+
+#[test]
+fn a_mutated_query_is_refused_or_answers_as_on_a_plain_copy() {
+    let (_lab, session) = lab_with_copy();
+    let mut rng = fastrand::Rng::with_seed(6);
+    let queries = [
+        "SELECT run, pass_at_k_by(task_id, sample, passed, 1) AS p, majority_at_k(answer, passed, 2) AS m FROM outcomes WHERE sample < 2 GROUP BY run",
+        "SELECT model, task_id, sum(score + 10) AS s, count(*) FILTER (WHERE passed = false) AS f FROM outcomes WHERE model <> 'x' GROUP BY 1, 2",
+        "SELECT pass_at_k(10, sample, $k) AS p, sign_test(9, 1) AS s, 'a b c' AS t FROM outcomes WHERE status IN ('pass', 'x') OR 1 = 2",
+    ];
+    let mut answered = 0;
+    for _ in 0..rounds(3) {
+        let seed = queries[rng.usize(..queries.len())];
+        let query = mutate_text(&mut rng, seed);
+        let Some(ours) = answer(&session, &query) else { continue };
+        let plain = answer(&session, &query.replace("FROM outcomes", "FROM copy"));
+        assert!(plain.as_ref().is_some_and(|plain| close(&ours, plain, 1e-12)), "{query}\n{ours}\n{plain:?}");
+        answered += 1;
+    }
+    assert!(answered > rounds(100), "only {answered} queries were answered");
+
+    for _ in 0..rounds(16) {
+        let seed = ["CREATE VIEW v (x) AS SELECT diff FROM task_diffs('a', 'b', 1)", "DESCRIBE tasks"][rng.usize(..2)];
+        answer(&session, &mutate_text(&mut rng, seed));
+    }
+}
+
+#[test]
+fn a_mutated_condition_is_refused_or_keeps_the_rows_that_meet_it() {
+    let (lab, plain) = lab_with_copy();
+    let mut rng = fastrand::Rng::with_seed(8);
+    let mut answered = 0;
+    for _ in 0..rounds(6) {
+        let condition = mutate_text(&mut rng, "model <> 'b' AND task_id IN ('t0', 't1') OR task_id > 't1' AND 2 > 1");
+        let mut options = QueryOptions::default();
+        options.filter = Some(condition.clone());
+        let Some(kept) = answer(&lab.store().session(&options), "SELECT model, task_id, sample FROM outcomes") else {
+            continue;
+        };
+        assert_eq!(
+            Some(kept),
+            answer(&plain, &format!("SELECT model, task_id, sample FROM copy WHERE ({condition}\n)")),
+            "{condition}"
+        );
+        answered += 1;
+    }
+    assert!(answered > rounds(100), "only {answered} conditions were taken");
+}
+
+#[test]
+fn patterns_and_attached_files() {
+    let lab = Lab::new();
+    let mut rng = fastrand::Rng::with_seed(9);
+    let file = lab.write("net_t0.5.csv", "task_id,passed\nt,1\n");
+    for _ in 0..rounds(8) {
+        let mut options = IngestOptions::default();
+        options.pattern = Some(mutate_text(&mut rng, "**/{model}_t{temperature}*.csv"));
+        options.dry_run = true;
+        match lab.store().ingest([&file], &options) {
+            Ok(report) => assert_eq!(report.runs.len() + report.refused.len(), 1, "{options:?}"),
+            Err(error) => assert_eq!(error.kind(), ErrorKind::Input, "{options:?}"),
+        }
+
+        let text = mutate_text(&mut rng, "Title\nmodel;cost;sku\na;1,5;007\n\"b\";;8\n");
+        let session = lab.store().session(&QueryOptions::default());
+        match session.attach("t", lab.write("t.csv", &text)) {
+            Ok(()) => {
+                let most = text.split(['\n', '\r']).count();
+                let within = answer(&session, &format!("SELECT count(*) < {most} FROM t"));
+                assert!(within.is_none_or(|within| within == json!([[true]])), "{text:?}");
+            }
+            Err(error) => assert_eq!(error.kind(), ErrorKind::Input, "{text:?}"),
+        }
     }
 }
 

@@ -8,14 +8,42 @@ mod estimators;
 mod faults;
 mod fuzz;
 mod harnesses;
-mod limits;
+mod json;
+mod layers;
+mod library;
 mod merging;
-mod model;
+mod operations;
 mod own_tables;
 mod paper;
+mod past_limits;
 mod released;
 mod rollup;
 mod slt;
 mod support;
 mod text;
+mod typed_rows;
 mod upkeep;
+
+// Two private parts of the library are tested directly. They are compiled again here, with what they import.
+#[allow(dead_code)]
+#[path = "../src"]
+mod source {
+    pub mod error;
+    pub mod limits;
+    pub mod words;
+
+    pub mod decode {
+        pub mod json;
+        pub mod text;
+    }
+
+    pub mod model {
+        pub mod run;
+        pub mod values;
+    }
+
+    pub mod sql {
+        pub mod typed;
+    }
+}
+use source::{decode, error, limits, model, words};

@@ -1,63 +1,83 @@
-use clap::Args;
+//! `passk audit`.
 
-use super::Global;
+use clap::Args;
+use serde::Deserialize;
+
+use super::global::Global;
 use super::output::{Output, warn};
-use super::reading::Slice;
-use crate::error::{Result, counted};
+use super::reading::SliceArgs;
+use crate::error::Result;
+use crate::present::text::escape;
 use crate::present::text::grid::Grid;
-use crate::present::text::{Format, escape};
-use crate::sql::rows::Record;
+use crate::present::text::style::OutputFormat;
+use crate::words::counted;
 
 /// List the reasons to doubt a run, and what to do about each
 #[derive(Args)]
 #[command(after_help = "Examples:
   passk audit
   passk audit --dataset humaneval --format json")]
-pub struct Audit {
+pub struct AuditCommand {
     #[command(flatten)]
-    slice: Slice,
+    slice: SliceArgs,
     #[command(flatten)]
     output: Output,
 }
 
-fn place(found: &Record) -> String {
-    let fields = [if found.text("run").is_empty() { "dataset" } else { "run" }, "suite", "task_id"];
-    fields.map(|field| found.text(field)).into_iter().filter(|text| !text.is_empty()).collect::<Vec<_>>().join(" ")
+/// A row of `audit`.
+#[derive(Deserialize)]
+struct Finding {
+    finding: String,
+    run: Option<String>,
+    dataset: Option<String>,
+    suite: Option<String>,
+    task_id: Option<String>,
+    message: String,
 }
 
-impl Audit {
+impl Finding {
+    /// What it is about.
+    fn place(&self) -> String {
+        let fields = [self.run.as_deref().or(self.dataset.as_deref()), self.suite.as_deref(), self.task_id.as_deref()];
+        fields.into_iter().flatten().collect::<Vec<_>>().join(" ")
+    }
+}
+
+impl AuditCommand {
+    /// Runs the command.
     pub fn run(self, global: &Global) -> Result<()> {
         let reading = self.slice.open(global)?;
-        let mut rows = reading
+        let rows = reading
             .session()
             .sql("SELECT * FROM audit ORDER BY finding, dataset, run, suite, task_id, message", &[])?;
-        if self.output.style(global).format != Format::Table {
-            return self.output.result(global, rows, |rows| {
-                let mut grid = Grid::new(&["finding", "where", "what to do"]);
-                rows.records()?
-                    .iter()
-                    .for_each(|found| grid.push([found.shown("finding"), place(found), found.shown("message")]));
-                Ok(vec![grid])
-            });
+        if self.output.style(global).format != OutputFormat::Table {
+            return self.output.result(global, rows, |result| Ok(vec![grid(result.typed()?)]));
         }
+
         // The messages are sentences, which a column would cut.
-        let findings = rows.records()?;
-        warn(rows.doubts());
+        let result = rows.into_memory()?;
+        let findings: Vec<Finding> = result.typed()?;
+        warn(result.warnings);
         self.output.write(|out| {
             for found in &findings {
                 writeln!(
                     out,
                     "{}: {}\n    {}",
-                    found.text("finding"),
-                    escape::line(&place(found)),
-                    escape::line(found.text("message"))
+                    found.finding,
+                    escape::line(&found.place()),
+                    escape::line(&found.message)
                 )?;
             }
-            Ok(writeln!(
-                out,
-                "{}",
-                if findings.is_empty() { "No findings.".into() } else { counted(findings.len(), "finding") + "." }
-            )?)
+            let count = if findings.is_empty() { "No findings".into() } else { counted(findings.len(), "finding") };
+            Ok(writeln!(out, "{count}.")?)
         })
     }
+}
+
+fn grid(findings: Vec<Finding>) -> Grid {
+    let mut grid = Grid::new(&["finding", "where", "what to do"]);
+    for found in findings {
+        grid.push([found.finding.clone(), found.place(), found.message]);
+    }
+    grid
 }

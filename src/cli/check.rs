@@ -1,33 +1,32 @@
+//! `passk check`.
+
 use clap::Args;
 
-use super::Global;
+use super::global::{Global, parse_k};
 use super::output::{Output, tell};
-use super::reading::Slice;
-use crate::disk::snapshot::Needs;
-use crate::error::{Error, Result, quoted};
-use crate::model::BASE;
-use crate::present::text::rounded;
-use crate::stats::TIE;
+use super::reading::SliceArgs;
+use crate::error::{Error, Result};
+use crate::present::gates::check::CheckOptions;
 
 /// Exit with 1 unless a run's score reaches a minimum
 #[derive(Args)]
 #[command(after_help = "Examples:
   passk check my-model --min 0.5
   passk check my-model@humaneval:t0.8 --min 0.8 -k 10 --suite plus")]
-pub struct Check {
+pub struct CheckCommand {
     /// A run, or a model that has one run
     run: String,
     /// The least score that passes, as a fraction
     #[arg(long, value_parser = fraction)]
     min: f64,
     /// The k of pass@k
-    #[arg(short, default_value = "1", value_parser = super::k)]
+    #[arg(short, default_value = "1", value_parser = parse_k)]
     k: i64,
     /// The suite [default: base, or the run's only one]
     #[arg(long)]
     suite: Option<String>,
     #[command(flatten)]
-    slice: Slice,
+    slice: SliceArgs,
 }
 
 fn fraction(text: &str) -> Result<f64, String> {
@@ -37,35 +36,19 @@ fn fraction(text: &str) -> Result<f64, String> {
         .ok_or("write a fraction from 0 to 1, such as 0.5 for 50%".into())
 }
 
-impl Check {
+impl CheckCommand {
+    /// Runs the command.
     pub fn run(self, global: &Global) -> Result<()> {
-        const SQL: &str = "SELECT * FROM leaderboard($k) WHERE run = $run AND suite = $suite";
         let reading = self.slice.open(global)?;
-        let session = reading.scores()?;
-        let scope = session.scope(&Needs::default())?;
-        let run = scope.view.snapshot.find(&self.run)?;
-        let suites: Vec<&str> = run.suites.iter().map(|suite| &*suite.0).collect();
-        let suite =
-            self.slice.suite(self.suite.as_deref()).unwrap_or(if let [only] = suites[..] { only } else { BASE });
-        let params = [("k", self.k.into()), ("run", run.name.as_str().into()), ("suite", suite.into())];
-        let what = format!("{suite} pass@{} of {}", self.k, quoted(&run.name));
-        let Some(row) = session.records(SQL, &params)?.pop() else {
-            return Err(Error::input(format!("{what} is unknown: the run has no such suite"))
-                .fix(format!("its suites are {}", suites.join(", "))));
-        };
-        let Some(score) = row.number("pass_at_k") else {
-            return Err(Error::input(format!(
-                "{what} is unknown: some task has only n = {} samples, fewer than k",
-                row.count("min_n")
-            )));
-        };
-        let [shown, least] = [score, self.min].map(|value| rounded(100.0 * value, 2));
-        let (output, passes) = (Output::default(), score >= self.min - TIE);
-        if !output.style(global).format.is_for_people() {
-            output.rows(global, &mut session.sql(SQL, &params)?)?;
-        } else if passes {
-            tell(format_args!("ok: {what} is {shown}%, which reaches the minimum of {least}%"))?;
+        let check = reading.session().check(&self.run, self.min, &CheckOptions { k: self.k, suite: self.suite })?;
+
+        let output = Output::default();
+        let style = output.style(global);
+        if !style.format.is_for_people() {
+            output.batch(style, &check.row)?;
+        } else if check.passed {
+            tell(format_args!("ok: {check}"))?;
         }
-        if passes { Ok(()) } else { Err(Error::input(format!("{what} is {shown}%, below the minimum of {least}%"))) }
+        if check.passed { Ok(()) } else { Err(Error::input(check.to_string())) }
     }
 }

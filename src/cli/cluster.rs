@@ -1,10 +1,11 @@
+//! `passk cluster`.
+
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 
-use super::Global;
+use super::global::Global;
 use crate::error::Result;
-use crate::sql::engine::Engine;
 
 /// Start one of Apache Ballista's servers, with passk's functions. They have no authentication
 #[derive(Args)]
@@ -12,7 +13,7 @@ use crate::sql::engine::Engine;
   passk cluster scheduler
   passk cluster executor --scheduler 127.0.0.1:50050 --port 50061
   passk sql --cluster http://127.0.0.1:50050 \"SELECT * FROM leaderboard(1)\"")]
-pub struct Cluster {
+pub struct ClusterCommand {
     #[command(subcommand)]
     server: Server,
 }
@@ -55,16 +56,20 @@ enum Server {
     },
 }
 
-impl Cluster {
+impl ClusterCommand {
+    /// Runs the command.
     #[cfg(not(feature = "cluster"))]
     pub fn run(self, _: &Global) -> Result<()> {
         Err(crate::error::Error::needs_feature("cluster", "`passk cluster`"))
     }
 
+    /// Runs the command.
     #[cfg(feature = "cluster")]
     pub fn run(self, global: &Global) -> Result<()> {
         use super::output::say;
+        use crate::disk::access::Access;
         use crate::sql::distributed as cluster;
+        use crate::sql::engine::Engine;
 
         let engine = Engine::new(global.threads.map(usize::from), None);
         match self.server {
@@ -74,10 +79,6 @@ impl Cluster {
             }
             Server::Executor { scheduler, bind, advertise, port, work_dir } => {
                 say(format_args!("starting an executor on {bind}:{port}, for the scheduler at {scheduler}"));
-                let (memory_limit, access) = (
-                    global.memory_limit,
-                    crate::disk::place::Access { instance_credentials: global.instance_credentials },
-                );
                 let executor = cluster::Executor {
                     host: bind,
                     advertise,
@@ -85,8 +86,8 @@ impl Cluster {
                     control_port: port + 1,
                     scheduler,
                     work_folder: work_dir,
-                    memory_limit,
-                    access,
+                    memory_limit: global.memory_limit,
+                    access: Access { instance_credentials: global.instance_credentials },
                 };
                 cluster::executor(&engine, executor)
             }

@@ -1,4 +1,6 @@
-use clap::{Args, CommandFactory};
+//! `passk completions`.
+
+use clap::Args;
 use clap_complete::Shell;
 
 use super::output::to_stdout;
@@ -9,15 +11,16 @@ use crate::error::Result;
 #[command(after_help = "Examples:
   passk completions bash > ~/.local/share/bash-completion/completions/passk
   passk completions zsh > ~/.zfunc/_passk")]
-pub struct Completions {
+pub struct CompletionsCommand {
     /// The shell
     shell: Shell,
 }
 
-impl Completions {
-    pub fn run(self) -> Result<()> {
+impl CompletionsCommand {
+    /// Prints the script for `command`, which is passk's own.
+    pub fn run(self, mut command: clap::Command) -> Result<()> {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut super::Cli::command(), "passk", &mut script);
+        clap_complete::generate(self.shell, &mut command, "passk", &mut script);
         to_stdout(|out| Ok(out.write_all(&script)?))
     }
 }

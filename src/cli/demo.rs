@@ -1,22 +1,27 @@
+//! `passk demo`.
+
 use std::io::Write;
 
 use clap::Args;
 
-use super::Global;
-use super::flips::Flips;
-use super::leaderboard::Leaderboard;
+use super::flips::FlipsCommand;
+use super::global::Global;
+use super::ingest::ingest_summary;
+use super::leaderboard::LeaderboardCommand;
 use super::output::{Output, tell};
-use super::reading::Slice;
-use crate::error::{Error, Result};
-use crate::ingest::options::{IngestOptions, IngestReport};
+use super::reading::SliceArgs;
+use crate::error::{Error, InFile, Result};
+use crate::ingest::options::IngestOptions;
+use crate::ingest::report::IngestReport;
 use crate::ingest::walk::{Entry, Found};
+use crate::store::Store;
 
 /// Do the whole job on synthetic examples, and leave a store to explore
 #[derive(Args)]
 #[command(after_help = "Examples:
   passk demo
   passk demo --store /tmp/try")]
-pub struct Demo {}
+pub struct DemoCommand {}
 
 macro_rules! example {
     ($dataset:literal, $model:literal, $temperature:literal) => {
@@ -63,36 +68,45 @@ FROM false_positive_samples WHERE run = 'magpie-13b@mbpp:t0:synthetic' ORDER BY 
     ),
 ];
 
-impl Demo {
+/// Ingests the examples, unless the store has real runs.
+fn ingest_examples(store: &Store) -> Result<IngestReport> {
+    let real_runs = store.sql("SELECT run FROM runs WHERE dataset_version IS DISTINCT FROM 'synthetic' LIMIT 1")?;
+    if real_runs.into_memory()?.batch.num_rows() > 0 {
+        return Err(Error::input("the store has real runs, and the demo's are invented")
+            .with_hint("choose a new folder with `--store`"));
+    }
+
+    let mut found = Found::default();
+    for (path, bytes) in EXAMPLES {
+        let mut file = tempfile::tempfile()?;
+        file.write_all(bytes)?;
+        found.files.push(Entry::placeless(path, path, Some(file)));
+    }
+    store.ingest_found(found, &IngestOptions::default(), IngestReport::default())
+}
+
+impl DemoCommand {
+    /// Runs the command.
     pub fn run(self, global: &Global) -> Result<()> {
         // Not the default store, where invented runs would end up among real ones.
         let global = &Global { store: global.store.clone().or(Some("passk-demo".into())), ..global.clone() };
-        let (store, shown) = (global.open()?, global.store_path().display().to_string());
-        let others = "SELECT run FROM runs WHERE dataset_version IS DISTINCT FROM 'synthetic' LIMIT 1";
-        if !store.sql(others)?.records()?.is_empty() {
-            return Err(Error::input("the store has real runs, and the demo's are invented")
-                .fix("choose a new folder with `--store`")
-                .in_file(&shown));
-        }
-        let mut found = Found::default();
-        for (path, bytes) in EXAMPLES {
-            let mut file = tempfile::tempfile()?;
-            file.write_all(bytes)?;
-            found.files.push(Entry::placeless(path, path, Some(file)));
-        }
-        let report = store.ingest_found(found, &IngestOptions::default(), IngestReport::default())?;
+        let store = global.open()?;
+        let shown = global.store_path().display().to_string();
+        let report = ingest_examples(&store).in_file(&shown)?;
         tell("These examples are synthetic: EvalPlus files with invented models, tasks and verdicts.")?;
-        tell(format_args!("\n$ passk ingest data/examples\n{}", super::ingest::summary(&report, false)))?;
-        let (filter, output) = ("temperature = 0.8", Output::default);
-        tell(format_args!(
-            "\n# A leaderboard with error bars: leaderboard(k) in SQL.\n$ passk leaderboard -k 1,10 --where \"{filter}\""
-        ))?;
-        Leaderboard { k: vec![1, 10], slice: Slice::filtered(filter), output: output() }.run(global)?;
-        tell(format_args!(
-            "\n# Who changes places under the stricter tests: ranking_flips(k) in SQL.\n$ passk flips --where \"{filter}\""
-        ))?;
-        Flips { k: vec![1], from: None, to: None, to_k: None, slice: Slice::filtered(filter), output: output() }
-            .run(global)?;
+        tell(format_args!("\n$ passk ingest data/examples\n{}", ingest_summary(&report, false)))?;
+
+        let filter = "temperature = 0.8";
+        let slice = || SliceArgs::filtered(filter);
+        let output = Output::default;
+        tell("\n# A leaderboard with error bars: leaderboard(k) in SQL.")?;
+        tell(format_args!("$ passk leaderboard -k 1,10 --where \"{filter}\""))?;
+        LeaderboardCommand { k: vec![1, 10], slice: slice(), output: output() }.run(global)?;
+
+        tell("\n# Who changes places under the stricter tests: ranking_flips(k) in SQL.")?;
+        tell(format_args!("$ passk flips --where \"{filter}\""))?;
+        FlipsCommand { k: vec![1], from: None, to: None, to_k: None, slice: slice(), output: output() }.run(global)?;
+
         for (purpose, query) in QUERIES {
             tell(format_args!("\n# {purpose}\n$ passk sql \"{query}\""))?;
             output().rows(global, &mut store.sql(query)?)?;

@@ -1,29 +1,34 @@
+//! `passk export`.
+
 use std::path::PathBuf;
 
 use clap::Args;
 
-use super::Global;
+use super::global::Global;
 use super::output::tell;
-use super::reading::Slice;
-use crate::error::{Result, counted};
+use super::reading::SliceArgs;
+use crate::error::Result;
+use crate::store::export::ExportOptions;
+use crate::words::counted;
 
 /// Write every table as Parquet, for other tools or for `passk ingest` to restore
 #[derive(Args)]
 #[command(after_help = "Examples:
   passk export backup/
   passk export for-the-paper/ --dataset humaneval")]
-pub struct Export {
+pub struct ExportCommand {
     /// A new or empty folder, or s3://BUCKET/PREFIX
     #[arg(value_name = "DIR")]
     to: PathBuf,
     #[command(flatten)]
-    slice: Slice,
+    slice: SliceArgs,
 }
 
-impl Export {
+impl ExportCommand {
+    /// Runs the command.
     pub fn run(self, global: &Global) -> Result<()> {
         let reading = self.slice.open(global)?;
-        let runs = reading.store.export_slice(&self.to, &reading.options)?;
-        tell(format_args!("exported {} to {}", counted(runs, "run"), self.to.display()))
+        let runs = reading.store.export_with(&self.to, &ExportOptions { slice: reading.options.clone() })?;
+        tell(format_args!("exported {} to {}", counted(runs.len(), "run"), self.to.display()))
     }
 }

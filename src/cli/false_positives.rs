@@ -1,11 +1,14 @@
-use clap::{Args, ValueEnum};
+//! `passk false-positives`.
 
-use super::Global;
+use clap::{Args, ValueEnum};
+use serde::Deserialize;
+
+use super::global::Global;
 use super::output::Output;
-use super::reading::Slice;
+use super::reading::SliceArgs;
 use crate::error::Result;
 use crate::present::text::grid::Grid;
-use crate::present::text::percent;
+use crate::present::text::numbers::percent;
 
 /// Show the samples that passed the base tests and fail the extra ones
 #[derive(Args)]
@@ -13,12 +16,12 @@ use crate::present::text::percent;
   passk false-positives
   passk false-positives --by task
   passk false-positives --by sample --where \"task_id = 'HumanEval/22'\" --format jsonl")]
-pub struct FalsePositives {
+pub struct FalsePositivesCommand {
     /// What a row is
     #[arg(long, value_enum, default_value = "run")]
     by: By,
     #[command(flatten)]
-    slice: Slice,
+    slice: SliceArgs,
     #[command(flatten)]
     output: Output,
 }
@@ -30,49 +33,78 @@ enum By {
     Sample,
 }
 
-impl FalsePositives {
+impl FalsePositivesCommand {
+    /// Runs the command.
     pub fn run(self, global: &Global) -> Result<()> {
-        let (reading, for_people) = (self.slice.open(global)?, self.output.style(global).format.is_for_people());
-        let sql = match self.by {
-            By::Run => "SELECT * FROM false_positives ORDER BY dataset, share_of_accepted DESC, run",
+        let reading = self.slice.open(global)?;
+        let query = |sql: &str| reading.session().sql(sql, &[]);
+        match self.by {
+            By::Run => {
+                let rows = query("SELECT * FROM false_positives ORDER BY dataset, share_of_accepted DESC, run")?;
+                self.output.result(global, rows, |result| Ok(vec![run_grid(&result.typed::<OfRun>()?)]))
+            }
             By::Task => {
-                "SELECT * FROM false_positive_tasks WHERE false_positives > 0 ORDER BY dataset, false_positives DESC, task_id"
+                let sql = "SELECT * FROM false_positive_tasks WHERE false_positives > 0
+                           ORDER BY dataset, false_positives DESC, task_id";
+                self.output.result(global, query(sql)?, |result| Ok(vec![task_grid(&result.typed::<OfTask>()?)]))
             }
-            By::Sample if for_people => {
-                "SELECT run, task_id, sample, status, failed_tests[1] AS failing_input, code FROM false_positive_samples ORDER BY 1, 2, 3"
+            By::Sample => {
+                let for_people = self.output.style(global).format.is_for_people();
+                let columns = if for_people {
+                    "run, task_id, sample, status, failed_tests[1] AS failing_input, code"
+                } else {
+                    "*"
+                };
+                let sql = format!("SELECT {columns} FROM false_positive_samples ORDER BY run, task_id, sample");
+                self.output.rows(global, &mut query(&sql)?)
             }
-            By::Sample => "SELECT * FROM false_positive_samples ORDER BY run, task_id, sample",
-        };
-        let mut rows = reading.session().sql(sql, &[])?;
-        if self.by == By::Sample {
-            return self.output.rows(global, &mut rows);
         }
-        self.output.result(global, rows, |rows| {
-            let (rows, mut grid) = (
-                rows.records()?,
-                Grid::new(&["run", "dataset", "task", ">passed base", ">false positives", ">per cent"]),
-            );
-            for row in &rows {
-                let dataset = if self.by == By::Task { row.shown("dataset") } else { String::new() };
-                grid.push([
-                    row.shown("run"),
-                    dataset,
-                    row.shown("task_id"),
-                    row.shown("accepted"),
-                    row.shown("false_positives"),
-                    percent(row.number("share_of_accepted")),
-                ]);
-            }
-            let [wrong, accepted] =
-                ["false_positives", "accepted"].map(|column| rows.iter().map(|row| row.count(column)).sum::<i64>());
-            grid.notes.push(match self.by {
-                By::Run if rows.is_empty() => "No run has a plus suite.".into(),
-                By::Run => format!(
-                    "{wrong} of {accepted} base passes fail the extra tests. `--by task` and `--by sample` show which."
-                ),
-                _ => format!("{wrong} false positives in {} tasks.", rows.len()),
-            });
-            Ok(vec![grid.without_empty_columns()])
-        })
     }
+}
+
+/// A row of `false_positives`. The counts are unknown for a run that has no base suite.
+#[derive(Deserialize)]
+struct OfRun {
+    run: String,
+    accepted: Option<i64>,
+    false_positives: Option<i64>,
+    share_of_accepted: Option<f64>,
+}
+
+fn run_grid(runs: &[OfRun]) -> Grid {
+    let mut grid = Grid::new(&["run", ">passed base", ">false positives", ">per cent"]);
+    let shown = |count: Option<i64>| count.map(|count| count.to_string()).unwrap_or_default();
+    for row in runs {
+        grid.push([row.run.clone(), shown(row.accepted), shown(row.false_positives), percent(row.share_of_accepted)]);
+    }
+
+    let wrong: i64 = runs.iter().filter_map(|row| row.false_positives).sum();
+    let accepted: i64 = runs.iter().filter_map(|row| row.accepted).sum();
+    grid.notes.push(if runs.is_empty() {
+        "No run has a plus suite.".into()
+    } else {
+        format!("{wrong} of {accepted} base passes fail the extra tests. `--by task` and `--by sample` show which.")
+    });
+    grid.without_empty_columns()
+}
+
+/// A row of `false_positive_tasks` that has some.
+#[derive(Deserialize)]
+struct OfTask {
+    dataset: String,
+    task_id: String,
+    accepted: i64,
+    false_positives: i64,
+    share_of_accepted: Option<f64>,
+}
+
+fn task_grid(tasks: &[OfTask]) -> Grid {
+    let mut grid = Grid::new(&["dataset", "task", ">passed base", ">false positives", ">per cent"]);
+    for row in tasks {
+        let [accepted, wrong] = [row.accepted, row.false_positives].map(|count| count.to_string());
+        grid.push([row.dataset.clone(), row.task_id.clone(), accepted, wrong, percent(row.share_of_accepted)]);
+    }
+    let wrong: i64 = tasks.iter().map(|row| row.false_positives).sum();
+    grid.notes.push(format!("{wrong} false positives in {} tasks.", tasks.len()));
+    grid
 }

@@ -1,23 +1,23 @@
-use std::collections::HashSet;
-use std::io::IsTerminal;
-use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::Ordering;
-use std::sync::mpsc::RecvTimeoutError;
-use std::time::Duration;
+//! `passk ingest`.
 
-use arrow::array::{ArrayRef, Float64Array, Int64Array, RecordBatch, StringArray};
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use arrow::array::RecordBatch;
 use clap::Args;
 use indexmap::IndexMap;
-use indicatif::{ProgressBar, ProgressStyle};
 
+use super::global::{Global, parse_pair};
 use super::output::{Output, say, warn};
-use super::{Global, pair};
-use crate::error::{Error, Result, counted};
+use super::progress::with_progress_bar;
+use crate::error::{Error, Result};
 use crate::ingest::formats::format_names;
-use crate::ingest::options::{IngestAction, IngestOptions, IngestReport, IngestedRun, Merge};
+use crate::ingest::options::{IngestOptions, Merge};
+use crate::ingest::report::{IngestAction, IngestReport, IngestedRun};
+use crate::model::values::{float_column, integer_column, named_columns, text_column};
 use crate::present::text::grid::Grid;
-use crate::present::text::stream::write_rows;
+use crate::progress::Progress;
+use crate::words::{comma_separated, counted};
 
 /// Read result files into the store, all or none
 #[derive(Args)]
@@ -26,7 +26,7 @@ use crate::present::text::stream::write_rows;
   passk ingest samples.jsonl_results.jsonl --model my-model --temperature 0.8
   passk ingest runs/ --pattern '{model}/temp{temperature}_*.json' --dry-run
   passk ingest scores.csv --column task_id=problem --column passed=ok")]
-pub struct Ingest {
+pub struct IngestCommand {
     /// Files, folders, an export to restore, or - for standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -46,13 +46,13 @@ pub struct Ingest {
     #[arg(long, value_name = "L")]
     label: Option<String>,
     /// A tag for every run
-    #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
+    #[arg(long, value_name = "KEY=VALUE", value_parser = parse_pair)]
     tag: Vec<(String, String)>,
     /// Take {model}, {dataset}, {temperature} and {label} from the end of each path; * and ** match anything
     #[arg(long)]
     pattern: Option<String>,
     /// Your table's own name for a field; nothing after = leaves the field unread
-    #[arg(long, value_name = "FIELD=NAME", value_parser = pair)]
+    #[arg(long, value_name = "FIELD=NAME", value_parser = parse_pair)]
     column: Vec<(String, String)>,
     /// The dataset's task ids, one a line
     #[arg(long, value_name = "FILE")]
@@ -83,33 +83,11 @@ fn format(text: &str) -> Result<String, String> {
         plain(text)
     };
     let found = format_names().find(|name| plain(name) == typed).map(String::from);
-    found.ok_or_else(|| format!("the formats are {}", format_names().collect::<Vec<_>>().join(", ")))
+    found.ok_or_else(|| format!("the formats are {}", comma_separated(format_names())))
 }
 
-/// Shows a bar on a terminal while `work` runs, once it has taken long enough to need one.
-pub fn with_progress<T>(options: &IngestOptions, work: impl FnOnce() -> T) -> T {
-    if !std::io::stderr().is_terminal() {
-        return work();
-    }
-    let (working, done) = std::sync::mpsc::channel::<()>();
-    std::thread::scope(|scope| {
-        scope.spawn(move || {
-            let style = ProgressStyle::with_template("{msg:8} {wide_bar} {bytes}/{total_bytes} {elapsed}");
-            let bar = ProgressBar::new(0).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-            while done.recv_timeout(Duration::from_millis(100)) == Err(RecvTimeoutError::Timeout) {
-                let [read, total] = options.progress.each_ref().map(|bytes| bytes.load(Ordering::Relaxed));
-                bar.set_length(total.max(read));
-                bar.set_position(read);
-                bar.set_message(if read >= total && total > 0 { "storing" } else { "reading" });
-            }
-            bar.finish_and_clear();
-        });
-        let _working = working;
-        work()
-    })
-}
-
-impl Ingest {
+impl IngestCommand {
+    /// Runs the command.
     pub fn run(self, global: &Global) -> Result<()> {
         let options = IngestOptions {
             format: self.from,
@@ -123,69 +101,100 @@ impl Ingest {
             tasks: self.tasks,
             samples: self.samples,
             encoding: self.encoding,
-            merge: [(self.append, Merge::Append), (self.replace, Merge::Replace)]
-                .into_iter()
-                .find(|asked| asked.0)
-                .unwrap_or_default()
-                .1,
+            merge: Merge::from_flags(self.append, self.replace).unwrap_or_default(),
             dry_run: self.dry_run,
-            progress: Default::default(),
+            progress: Progress::default(),
         };
         let store = global.open()?;
-        let report = with_progress(&options, || store.ingest(&self.paths, &options))?;
-        show(global, &report, self.dry_run)?;
-        report.refused.iter().for_each(|error| say(format_args!("refused: {error}")));
-        let named: HashSet<_> = report.refused.iter().filter_map(Error::file).collect();
-        let others = refused_files(&report).into_iter().filter(|file| !named.contains(file.as_path()));
-        others.for_each(|file| say(format_args!("refused with its run: {}", file.display())));
-        say(summary(&report, self.dry_run));
+        let report = with_progress_bar(&options.progress, || store.ingest(&self.paths, &options))?;
+
+        show_runs(global, &report.runs)?;
+        show_skipped(&report, self.dry_run);
+        warn(&report.warnings);
+        show_refusals(&report);
+        say(ingest_summary(&report, self.dry_run));
         if report.refused.is_empty() {
-            Ok(())
-        } else {
-            Err(Error::input(format!("this ingest would fail, with {}", counted(report.refused.len(), "refusal"))))
+            return Ok(());
+        }
+        Err(Error::input(format!("this ingest would fail, with {}", counted(report.refused.len(), "refusal"))))
+    }
+}
+
+fn show_runs(global: &Global, runs: &[IngestedRun]) -> Result<()> {
+    let output = Output::default();
+    let style = output.style(global);
+    if !style.format.is_for_people() {
+        return output.batch(style, &as_batch(runs)?);
+    }
+    if runs.is_empty() {
+        return Ok(());
+    }
+
+    let mut grid = Grid::new(&["", "run", ">tasks", ">samples", "format", "from"]);
+    for run in runs {
+        let [tasks, samples] =
+            run.size.map(|size| [size.tasks.to_string(), size.samples.to_string()]).unwrap_or_default();
+        let from = match &run.files[..] {
+            [] => String::new(),
+            [only] => only.display().to_string(),
+            [first, others @ ..] => format!("{} and {} more", first.display(), others.len()),
+        };
+        grid.push([run.action.name().into(), run.run.clone(), tasks, samples, run.format.clone(), from]);
+    }
+    output.grids(style, &[grid.without_empty_columns()])
+}
+
+fn as_batch(runs: &[IngestedRun]) -> Result<RecordBatch> {
+    named_columns([
+        ("action", text_column(runs.iter().map(|run| Some(run.action.name())))),
+        ("run", text_column(runs.iter().map(|run| Some(&run.run)))),
+        ("model", text_column(runs.iter().map(|run| Some(&run.identity.model)))),
+        ("dataset", text_column(runs.iter().map(|run| Some(&run.identity.dataset)))),
+        ("temperature", float_column(runs.iter().map(|run| run.identity.temperature))),
+        ("label", text_column(runs.iter().map(|run| run.identity.label.as_ref()))),
+        ("format", text_column(runs.iter().map(|run| Some(&run.format)))),
+        ("tasks", integer_column(runs.iter().map(|run| Some(run.size?.tasks)))),
+        ("samples", integer_column(runs.iter().map(|run| Some(run.size?.samples)))),
+        ("files", integer_column(runs.iter().map(|run| Some(run.files.len() as i64)))),
+    ])
+}
+
+/// Unless asked for `in_full`, it names only the first of many files that were skipped for one reason.
+fn show_skipped(report: &IngestReport, in_full: bool) {
+    let mut by_reason: IndexMap<&str, Vec<&PathBuf>> = IndexMap::new();
+    for (path, reason) in &report.skipped {
+        by_reason.entry(reason).or_default().push(path);
+    }
+    for (reason, paths) in by_reason {
+        let (named, others) = paths.split_at(if in_full || paths.len() <= 3 { paths.len() } else { 2 });
+        for path in named {
+            say(format_args!("skipped {}: {reason}", path.display()));
+        }
+        if !others.is_empty() {
+            say(format_args!("skipped {} more like these; `--dry-run` lists them", others.len()));
         }
     }
 }
 
-fn show(global: &Global, report: &IngestReport, in_full: bool) -> Result<()> {
-    let (output, runs) = (Output::default(), &report.runs);
-    let style = output.style(global);
-    if !style.format.is_for_people() {
-        let rows = batch(runs)?;
-        output.write(|out| write_rows(out, style, rows.schema(), &mut [Ok(rows)].into_iter()))?;
-    } else if !runs.is_empty() {
-        let mut grid = Grid::new(&["", "run", ">tasks", ">samples", "format", "from"]);
-        for run in runs {
-            let size =
-                run.size.map_or(Default::default(), |(tasks, samples)| [tasks, samples].map(|count| count.to_string()));
-            let more = if run.files.len() > 1 { format!(" and {} more", run.files.len() - 1) } else { String::new() };
-            let from = run.files.first().map(|file| format!("{}{more}", file.display())).unwrap_or_default();
-            let [tasks, samples] = size;
-            grid.push([run.action.name().into(), run.run.clone(), tasks, samples, run.format.clone(), from]);
-        }
-        output.grids(style, &[grid.without_empty_columns()])?;
+fn show_refusals(report: &IngestReport) {
+    for error in &report.refused {
+        say(format_args!("refused: {error}"));
     }
-    let mut reasons: IndexMap<&str, Vec<&PathBuf>> = IndexMap::new();
-    report.skipped.iter().for_each(|(path, reason)| reasons.entry(reason).or_default().push(path));
-    for (reason, paths) in reasons {
-        let listed = if in_full || paths.len() <= 3 { paths.len() } else { 2 };
-        paths[..listed].iter().for_each(|path| say(format_args!("skipped {}: {reason}", path.display())));
-        if listed < paths.len() {
-            say(format_args!("skipped {} more like these; `--dry-run` lists them", paths.len() - listed));
-        }
+    let named: HashSet<&Path> = report.refused.iter().filter_map(Error::file).collect();
+    for file in refused_files(report).into_iter().filter(|file| !named.contains(file.as_path())) {
+        say(format_args!("refused with its run: {}", file.display()));
     }
-    warn(report.warnings.clone());
-    Ok(())
 }
 
 /// The files that are neither in a run nor skipped. One refusal can stand for a whole folder of them.
 fn refused_files(report: &IngestReport) -> Vec<&PathBuf> {
-    let placed: HashSet<&PathBuf> =
-        report.runs.iter().flat_map(|run| &run.files).chain(report.skipped.iter().map(|(path, _)| path)).collect();
+    let skipped = report.skipped.iter().map(|(path, _)| path);
+    let placed: HashSet<&PathBuf> = report.runs.iter().flat_map(|run| &run.files).chain(skipped).collect();
     report.files.iter().filter(|file| !placed.contains(file)).collect()
 }
 
-pub fn summary(report: &IngestReport, dry_run: bool) -> String {
+/// One line that counts what an ingest did.
+pub fn ingest_summary(report: &IngestReport, dry_run: bool) -> String {
     let files: HashSet<&PathBuf> = report.runs.iter().flat_map(|run| &run.files).collect();
     let mut parts = vec![format!("{} read into {}", counted(files.len(), "file"), counted(report.runs.len(), "run"))];
     let unchanged = report.runs.iter().filter(|run| run.action == IngestAction::Unchanged).count();
@@ -196,23 +205,4 @@ pub fn summary(report: &IngestReport, dry_run: bool) -> String {
     ];
     parts.extend(counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")));
     parts.join(", ") + if dry_run { "; a dry run, so nothing was stored" } else { "" }
-}
-
-fn batch(runs: &[IngestedRun]) -> Result<RecordBatch> {
-    let text =
-        |get: fn(&IngestedRun) -> Option<&str>| Arc::new(runs.iter().map(get).collect::<StringArray>()) as ArrayRef;
-    let count =
-        |get: fn(&IngestedRun) -> Option<i64>| Arc::new(runs.iter().map(get).collect::<Int64Array>()) as ArrayRef;
-    Ok(RecordBatch::try_from_iter([
-        ("action", text(|run| Some(run.action.name()))),
-        ("run", text(|run| Some(&run.run))),
-        ("model", text(|run| Some(&run.identity.model))),
-        ("dataset", text(|run| Some(&run.identity.dataset))),
-        ("temperature", Arc::new(runs.iter().map(|run| run.identity.temperature).collect::<Float64Array>())),
-        ("label", text(|run| run.identity.label.as_deref())),
-        ("format", text(|run| Some(&run.format))),
-        ("tasks", count(|run| Some(run.size?.0))),
-        ("samples", count(|run| Some(run.size?.1))),
-        ("files", count(|run| Some(run.files.len() as i64))),
-    ])?)
 }

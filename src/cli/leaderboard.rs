@@ -1,17 +1,20 @@
-use std::collections::BTreeSet;
+//! `passk leaderboard`.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use clap::Args;
-use indexmap::IndexMap;
+use serde::Deserialize;
 
-use super::Global;
+use super::global::{Global, parse_k};
 use super::output::Output;
-use super::reading::{Slice, for_each_k};
-use crate::error::{Result, counted};
-use crate::model::{BASE, PLUS};
-use crate::present::report::board::display_names;
-use crate::present::text::grid::{Cell, Grid};
-use crate::present::text::{percent, range};
-use crate::sql::rows::Record;
+use super::reading::{SliceArgs, for_each_k};
+use crate::disk::snapshot::Needs;
+use crate::error::Result;
+use crate::model::verdict::{BASE, PLUS};
+use crate::present::scores::{Ranking, Score, display_names, rankings};
+use crate::present::text::grid::{Grid, Heading};
+use crate::present::text::numbers::percent;
+use crate::words::counted;
 
 /// Rank the runs, with error bars and base beside plus
 #[derive(Args)]
@@ -19,106 +22,159 @@ use crate::sql::rows::Record;
   passk leaderboard
   passk leaderboard --dataset humaneval -k 1,10,100
   passk leaderboard --input results/ --format markdown")]
-pub struct Leaderboard {
+pub struct LeaderboardCommand {
     /// The ks of pass@k; the smallest decides the order
-    #[arg(short, value_delimiter = ',', default_value = "1", value_parser = super::k)]
+    #[arg(short, value_delimiter = ',', default_value = "1", value_parser = parse_k)]
     pub k: Vec<i64>,
     #[command(flatten)]
-    pub slice: Slice,
+    pub slice: SliceArgs,
     #[command(flatten)]
     pub output: Output,
 }
 
-impl Leaderboard {
+impl LeaderboardCommand {
+    /// Runs the command.
     pub fn run(self, global: &Global) -> Result<()> {
-        let scores = for_each_k(&self.k, |k| {
-            format!(
-                "SELECT *, CASE WHEN suite = 'plus' THEN
-                    max(CASE WHEN suite = 'base' THEN pass_at_k END) OVER (PARTITION BY run, task_set) - pass_at_k END AS drop
-                FROM leaderboard({k})"
-            )
-        });
+        let reading = self.slice.open(global)?;
+        let session = reading.session().pinned(Needs::scores())?;
+        let suite = reading.options.suite(None);
+
+        let scores = for_each_k(&self.k, |k| format!("SELECT * FROM leaderboard({k})"));
         let sql = format!(
             "SELECT * FROM ({scores}) WHERE $suite IS NULL OR suite = $suite ORDER BY dataset, task_set, k, suite, rank, run"
         );
-        let reading = self.slice.open(global)?;
-        self.output.result(global, reading.session().sql(&sql, &[("suite", self.slice.suite(None).into())])?, |rows| {
-            let rows = rows.records()?;
-            let boards = rows.chunk_by(|a, b| ["dataset", "task_set"].iter().all(|field| a.get(field) == b.get(field)));
-            Ok(boards.map(board).collect())
+        self.output.result(global, session.sql(&sql, &[("suite", suite.into())])?, |result| {
+            #[derive(Deserialize)]
+            struct K {
+                k: i64,
+            }
+            let rows: Vec<(K, Score)> = result.typed()?.into_iter().zip(result.typed()?).collect();
+            let mut rankings = rankings(&session, suite)?;
+            rankings.sort_by(|a, b| (&a.dataset, &a.task_set).cmp(&(&b.dataset, &b.task_set)));
+
+            let grid = |ranking: &Ranking| {
+                let own = rows
+                    .iter()
+                    .filter(|(_, score)| score.dataset == ranking.dataset && score.task_set == ranking.task_set);
+                Standings::new(ranking, own.map(|(K { k }, score)| (*k, score))).grid()
+            };
+            Ok(rankings.iter().map(grid).collect())
         })
     }
 }
 
-/// One dataset and task set, with a row for each run.
-fn board(rows: &[Record]) -> Grid {
-    let ks: BTreeSet<i64> = rows.iter().map(|row| row.count("k")).collect();
-    let mut suites: Vec<&str> = rows.iter().map(|row| row.text("suite")).collect::<BTreeSet<_>>().into_iter().collect();
-    suites.sort_by_key(|&suite| (suite != BASE, suite != PLUS));
-    let mut runs: IndexMap<&str, Vec<&Record>> = IndexMap::new();
-    rows.iter().for_each(|row| runs.entry(row.text("run")).or_default().push(row));
-    let find = |own: &[&'_ Record], suite: &str, k: i64| {
-        own.iter().position(|row| row.text("suite") == suite && row.count("k") == k)
-    };
-    let (first_k, both) = (rows[0].count("k"), suites.starts_with(&[BASE, PLUS]));
-    let ranked_on = if both && runs.values().all(|own| find(own, PLUS, first_k).is_some()) { PLUS } else { suites[0] };
-    let rank = |own: &[&Record]| find(own, ranked_on, first_k).and_then(|at| own[at].get("rank").as_i64());
-    runs.sort_by(|a, a_rows, b, b_rows| {
-        (rank(a_rows).unwrap_or(i64::MAX), a).cmp(&(rank(b_rows).unwrap_or(i64::MAX), b))
-    });
-    let names = display_names(&runs.values().map(|own| own[0]).collect::<Vec<_>>());
-    let mut grid = Grid::new(&[">rank", "model", ">n"]);
-    // Each column: its k, and its suite or none for the drop.
-    let columns: Vec<(i64, Option<&str>)> = ks
-        .iter()
-        .flat_map(|&k| suites.iter().map(move |&suite| (k, Some(suite))).chain(both.then_some((k, None))))
-        .collect();
-    grid.columns.extend(columns.iter().map(|&(k, suite)| match suite {
-        Some(BASE) if suites.len() == 1 => (format!("pass@{k}"), true),
-        Some(suite) => (format!("{suite} pass@{k}"), true),
-        None => ("drop".into(), true),
-    }));
-    for (run, own) in &runs {
-        let cell = |&(k, suite): &(i64, Option<&str>)| {
-            let Some(row) = find(own, suite.unwrap_or(PLUS), k).map(|at| own[at]) else { return String::new() };
-            let shown = |column: &str| percent(row.number(column));
-            match suite {
-                None => shown("drop"),
-                Some(_) if ks.len() == 1 && row.number("ci_low").is_some() => {
-                    format!("{} [{:>4}, {:>4}]", shown("pass_at_k"), shown("ci_low"), shown("ci_high"))
-                }
-                Some(_) if row.number("stderr").is_some() => format!("{} ±{}", shown("pass_at_k"), shown("stderr")),
-                Some(_) => shown("pass_at_k"),
+/// The scores of one dataset and task set.
+struct Standings<'a> {
+    ranking: &'a Ranking,
+    ks: BTreeSet<i64>,
+    /// Base, plus, then the others by name.
+    suites: Vec<&'a str>,
+    /// Best first.
+    runs: Vec<RunScores<'a>>,
+}
+
+/// One run's scores, each after its k. There is at least one.
+struct RunScores<'a>(Vec<(i64, &'a Score)>);
+
+impl<'a> RunScores<'a> {
+    fn any(&self) -> &'a Score {
+        self.0[0].1
+    }
+
+    fn at(&self, suite: &str, k: i64) -> Option<&'a Score> {
+        self.0.iter().find(|(own_k, score)| *own_k == k && score.suite == suite).map(|(_, score)| *score)
+    }
+}
+
+impl<'a> Standings<'a> {
+    fn new(ranking: &'a Ranking, scores: impl Iterator<Item = (i64, &'a Score)>) -> Self {
+        let mut standings = Self { ranking, ks: BTreeSet::new(), suites: Vec::new(), runs: Vec::new() };
+        let mut runs: BTreeMap<&str, Vec<_>> = BTreeMap::new();
+        for (k, score) in scores {
+            standings.ks.insert(k);
+            standings.suites.push(&score.suite);
+            runs.entry(&score.run).or_default().push((k, score));
+        }
+        standings.suites.sort_by_key(|&suite| (suite != BASE, suite != PLUS, suite));
+        standings.suites.dedup();
+
+        let mut runs: Vec<RunScores<'a>> = runs.into_values().map(RunScores).collect();
+        runs.sort_by_key(|run| standings.rank(run).unwrap_or(i64::MAX));
+        Self { runs, ..standings }
+    }
+
+    /// The smallest k decides the order.
+    fn rank(&self, run: &RunScores<'_>) -> Option<i64> {
+        run.at(&self.ranking.suite, *self.ks.first()?)?.rank
+    }
+
+    fn has_drop(&self) -> bool {
+        self.suites.starts_with(&[BASE, PLUS])
+    }
+
+    fn grid(&self) -> Grid {
+        let Ranking { dataset, tasks, suite, .. } = self.ranking;
+        let names = display_names(&self.runs.iter().map(|run| run.any().naming()).collect::<Vec<_>>());
+        let mut grid = Grid::new(&[">rank", "model", ">n"]);
+        grid.title = Some(format!("{dataset}: {}, ranked on {suite}", counted(tasks, "task")));
+        grid.notes = self.notes(&names);
+
+        for k in &self.ks {
+            let heading =
+                |suite: &&str| if self.suites == [BASE] { format!("pass@{k}") } else { format!("{suite} pass@{k}") };
+            grid.columns.extend(
+                self.suites.iter().map(heading).chain(self.has_drop().then(|| "drop".into())).map(Heading::numbers),
+            );
+        }
+        for run in &self.runs {
+            let rank = self.rank(run).map_or("-".into(), |rank| rank.to_string());
+            let mut row = vec![rank, names[&run.any().run].clone(), run.any().samples()];
+            for &k in &self.ks {
+                row.extend(
+                    self.suites.iter().map(|suite| run.at(suite, k).map(|score| self.cell(score)).unwrap_or_default()),
+                );
+                row.extend(self.has_drop().then(|| run.at(PLUS, k).map(|plus| percent(plus.drop)).unwrap_or_default()));
             }
-        };
-        let leading = [
-            rank(own).map_or("-".into(), |rank| rank.to_string()),
-            names[run].clone(),
-            range(own[0].count("min_n"), own[0].count("max_n")),
-        ];
-        grid.rows.push(leading.into_iter().chain(columns.iter().map(cell)).map(Cell::from).collect());
+            grid.push(row);
+        }
+        grid
     }
-    grid.title = Some(format!(
-        "{}: {}, ranked on {ranked_on}",
-        rows[0].text("dataset"),
-        counted(rows[0].count("tasks"), "task")
-    ));
-    let bars = if ks.len() == 1 { "with the 95% interval" } else { "± one standard error" };
-    grid.notes.push(format!("Per cent, {bars}.{}", if both { " The drop is base minus plus." } else { "" }));
-    for &k in &ks {
-        let short = runs
-            .values()
-            .filter(|own| own.iter().any(|row| row.count("k") == k && row.number("pass_at_k").is_none()))
-            .count();
-        grid.notes.extend(
-            (short > 0).then(|| {
-                format!("-: pass@{k} needs {k} samples for every task, and n < k in {}.", counted(short, "run"))
-            }),
-        );
+
+    /// With several ks there is room only for a standard error.
+    fn cell(&self, score: &Score) -> String {
+        let value = percent(score.pass_at_k);
+        if self.ks.len() == 1 && score.ci_low.is_some() {
+            format!("{value} [{:>4}, {:>4}]", percent(score.ci_low), percent(score.ci_high))
+        } else if score.stderr.is_some() {
+            format!("{value} ±{}", percent(score.stderr))
+        } else {
+            value
+        }
     }
-    let incomplete = runs.iter().filter(|(_, own)| own[0].count("missing") > 0);
-    grid.notes.extend(incomplete.map(|(run, own)| {
-        format!("{}: {} missing, scored as 0.", names[run], counted(own[0].count("missing"), "listed task"))
-    }));
-    grid
+
+    fn notes(&self, names: &HashMap<String, String>) -> Vec<String> {
+        let bars = if self.ks.len() == 1 { "with the 95% interval" } else { "± one standard error" };
+        let drop = if self.has_drop() { " The drop is base minus plus." } else { "" };
+        let mut notes = vec![format!("Per cent, {bars}.{drop}")];
+
+        for &k in &self.ks {
+            let is_short =
+                |run: &&RunScores<'_>| run.0.iter().any(|(own_k, score)| *own_k == k && score.pass_at_k.is_none());
+            let short = self.runs.iter().filter(is_short).count();
+            if short > 0 {
+                notes.push(format!(
+                    "-: pass@{k} needs {k} samples for every task, and n < k in {}.",
+                    counted(short, "run")
+                ));
+            }
+        }
+        for score in self.runs.iter().map(RunScores::any).filter(|score| score.missing > 0) {
+            notes.push(format!(
+                "{}: {} missing, scored as 0.",
+                names[&score.run],
+                counted(score.missing, "listed task")
+            ));
+        }
+        notes
+    }
 }

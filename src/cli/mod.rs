@@ -10,11 +10,14 @@ mod edit;
 mod export;
 mod false_positives;
 mod flips;
+mod global;
 mod ingest;
 mod leaderboard;
 mod output;
+mod progress;
 mod reading;
 mod report;
+mod runner;
 mod runs;
 mod shell;
 mod sql;
@@ -22,14 +25,13 @@ mod table;
 mod upkeep;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use clap::{Args, Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
+use self::global::Global;
 use self::output::say;
 use crate::error::{Error, Result};
-use crate::present::text::Format;
-use crate::store::{Store, StoreOptions};
 
 /// An embedded, SQL-queryable store for LLM benchmark results
 #[derive(Parser)]
@@ -44,96 +46,39 @@ use crate::store::{Store, StoreOptions};
   passk leaderboard -k 1,10
   passk sql \"SELECT * FROM ranking_flips(1)\""
 )]
-pub struct Cli {
+struct Cli {
     #[command(flatten)]
     global: Global,
     #[command(subcommand)]
     command: Command,
 }
 
-#[derive(Args, Clone)]
-#[command(next_help_heading = "Options for every command")]
-pub struct Global {
-    /// The store's folder, or an export to read [default: ./.passk]
-    #[arg(long, global = true, env = "PASSK_STORE", hide_env_values = true, value_name = "DIR")]
-    store: Option<PathBuf>,
-    /// How to write results [default: table, or by the ending of -o]
-    #[arg(long, global = true)]
-    format: Option<Format>,
-    /// The most threads to work on [default: one for each core]
-    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    threads: Option<u16>,
-    /// The memory that a query may use before it spills to disk, such as 2G
-    #[arg(long, global = true, value_name = "SIZE", value_parser = size)]
-    memory_limit: Option<u64>,
-    /// Let S3 credentials come from this machine's role
-    #[arg(long, global = true)]
-    instance_credentials: bool,
-}
-
 #[derive(Subcommand)]
 enum Command {
-    Demo(demo::Demo),
-    Ingest(ingest::Ingest),
-    Sql(sql::Sql),
-    Runs(runs::Runs),
-    Leaderboard(leaderboard::Leaderboard),
-    Flips(flips::Flips),
-    FalsePositives(false_positives::FalsePositives),
-    Audit(audit::Audit),
-    Compare(compare::Compare),
-    Check(check::Check),
-    Table(table::Table),
-    Report(report::Report),
-    Plot(report::Plot),
-    Export(export::Export),
-    Edit(edit::Edit),
-    Remove(edit::Remove),
-    Init(upkeep::Init),
-    Verify(upkeep::Verify),
-    Compact(upkeep::Compact),
-    Cluster(cluster::Cluster),
-    Completions(completions::Completions),
+    Demo(demo::DemoCommand),
+    Ingest(ingest::IngestCommand),
+    Sql(sql::SqlCommand),
+    Runs(runs::RunsCommand),
+    Leaderboard(leaderboard::LeaderboardCommand),
+    Flips(flips::FlipsCommand),
+    FalsePositives(false_positives::FalsePositivesCommand),
+    Audit(audit::AuditCommand),
+    Compare(compare::CompareCommand),
+    Check(check::CheckCommand),
+    Table(table::TableCommand),
+    Report(report::ReportCommand),
+    Plot(report::PlotCommand),
+    Export(export::ExportCommand),
+    Edit(edit::EditCommand),
+    Remove(edit::RemoveCommand),
+    Init(upkeep::InitCommand),
+    Verify(upkeep::VerifyCommand),
+    Compact(upkeep::CompactCommand),
+    Cluster(cluster::ClusterCommand),
+    Completions(completions::CompletionsCommand),
 }
 
-impl Global {
-    fn store_path(&self) -> PathBuf {
-        self.store.clone().unwrap_or(".passk".into())
-    }
-
-    fn open(&self) -> Result<Store> {
-        self.open_at(&self.store_path())
-    }
-
-    fn open_at(&self, path: &std::path::Path) -> Result<Store> {
-        let Self { threads, memory_limit, instance_credentials, .. } = *self;
-        Store::open_with(path, &StoreOptions { threads: threads.map(usize::from), memory_limit, instance_credentials })
-    }
-}
-
-pub fn size(text: &str) -> Result<u64, String> {
-    let upper = text.trim().to_uppercase();
-    let number = upper.trim_end_matches(['B', 'I']);
-    let shift = ['K', 'M', 'G', 'T'].iter().position(|unit| number.ends_with(*unit)).map_or(0, |at| 10 * (at + 1));
-    let number = number
-        .trim_end_matches(['K', 'M', 'G', 'T'])
-        .trim()
-        .parse::<f64>()
-        .ok()
-        .filter(|number| number.is_finite() && *number > 0.0);
-    number.map(|number| (number * (1u64 << shift) as f64) as u64).ok_or("write a size such as 512M or 2G".into())
-}
-
-pub fn pair(text: &str) -> Result<(String, String), String> {
-    let pair = text.split_once('=').filter(|(name, _)| !name.is_empty());
-    pair.map(|(name, value)| (name.into(), value.into())).ok_or("write NAME=VALUE".into())
-}
-
-pub fn k(text: &str) -> Result<i64, String> {
-    text.trim().parse().ok().filter(|&k| k >= 1).ok_or("k is a whole number of at least 1".into())
-}
-
-pub fn run(Cli { global, command }: Cli) -> Result<()> {
+fn run(Cli { global, command }: Cli) -> Result<()> {
     match command {
         Command::Demo(command) => command.run(&global),
         Command::Ingest(command) => command.run(&global),
@@ -155,7 +100,7 @@ pub fn run(Cli { global, command }: Cli) -> Result<()> {
         Command::Verify(command) => command.run(&global),
         Command::Compact(command) => command.run(&global),
         Command::Cluster(command) => command.run(&global),
-        Command::Completions(command) => command.run(),
+        Command::Completions(command) => command.run(Cli::command()),
     }
 }
 
@@ -169,21 +114,28 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             return usage.exit_code() as u8;
         }
     };
-    // A third party's parser that panics on a damaged file is reported as that file's error.
+
+    hush_parsers();
+    let Err(error) = catch_unwind(AssertUnwindSafe(|| run(cli))).unwrap_or_else(|_| Err(unexpected_failure())) else {
+        return 0;
+    };
+    say(format_args!("error: {error}"));
+    1
+}
+
+/// A third party's parser that panics on a damaged file is reported as that file's error, so the panic is not shown.
+fn hush_parsers() {
+    const PARSERS: [&str; 5] = ["parquet-", "arrow-", "calamine-", "zip-", "bytes-"];
     let usual = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
-        if panic.location().is_none_or(|at| {
-            !["parquet-", "arrow-", "calamine-", "zip-", "bytes-"].iter().any(|name| at.file().contains(name))
-        }) {
+        if !panic.location().is_some_and(|at| PARSERS.iter().any(|name| at.file().contains(name))) {
             usual(panic);
         }
     }));
-    let ended = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| run(cli)));
-    match ended.unwrap_or_else(|_| Err(Error::input("passk failed unexpectedly; the store is as it was"))) {
-        Ok(()) => 0,
-        Err(error) => {
-            say(format_args!("error: {error}"));
-            1
-        }
-    }
+}
+
+/// A panic may come before a commit or after it, so this cannot say which.
+fn unexpected_failure() -> Error {
+    Error::input("passk failed unexpectedly; any change to the store is either whole or absent")
+        .with_hint("`passk runs` shows which. This is a bug; please report it")
 }

@@ -4,16 +4,19 @@ use std::fs::File;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::PathBuf;
 
+use arrow::array::RecordBatch;
 use clap::Args;
 
-use super::Global;
+use super::global::Global;
 use crate::disk::place::NewFile;
 use crate::error::{InFile, Result};
-use crate::present::text::grid::{Grid, Window};
-use crate::present::text::stream::write_rows;
-use crate::present::text::{Format, Style, escape};
-use crate::sql::rows::Rows;
+use crate::present::text::escape;
+use crate::present::text::grid::Grid;
+use crate::present::text::stream::{write_batch, write_rows};
+use crate::present::text::style::{OutputFormat, Style, Window};
+use crate::sql::rows::{Rows, SmallResult};
 
+/// Where a result is being written.
 pub type Out<'a> = &'a mut (dyn Write + Send);
 
 /// Writes a line to standard error. Names in it cannot act on the terminal.
@@ -21,8 +24,11 @@ pub fn say(message: impl std::fmt::Display) {
     let _ = writeln!(io::stderr(), "{}", escape::lines(&message.to_string()));
 }
 
-pub fn warn(warnings: impl IntoIterator<Item = String>) {
-    warnings.into_iter().for_each(|warning| say(format_args!("warning: {warning}")));
+/// Writes each warning to standard error.
+pub fn warn(warnings: impl IntoIterator<Item = impl std::fmt::Display>) {
+    for warning in warnings {
+        say(format_args!("warning: {warning}"));
+    }
 }
 
 /// Writes a line to standard output.
@@ -30,13 +36,16 @@ pub fn tell(message: impl std::fmt::Display) -> Result<()> {
     to_stdout(|out| Ok(writeln!(out, "{}", escape::lines(&message.to_string()))?))
 }
 
-/// Notes whether the reader has gone away.
-struct Pipe(bool);
+/// Standard output, noting whether its reader has gone away.
+struct Pipe {
+    is_closed: bool,
+}
 
 impl Write for Pipe {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let written = io::stdout().write_all(bytes).and_then(|()| io::stdout().flush());
-        written.map(|()| bytes.len()).inspect_err(|error| self.0 |= error.kind() == io::ErrorKind::BrokenPipe)
+        self.is_closed |= written.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe);
+        written.map(|()| bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -46,9 +55,9 @@ impl Write for Pipe {
 
 /// A closed pipe ends the writing and is no failure. The command goes on, so a gate still gives its verdict.
 pub fn to_stdout(write: impl FnOnce(Out<'_>) -> Result<()>) -> Result<()> {
-    let mut out = BufWriter::with_capacity(1 << 16, Pipe(false));
+    let mut out = BufWriter::with_capacity(1 << 16, Pipe { is_closed: false });
     let written = write(&mut out).and_then(|()| Ok(out.flush()?));
-    if out.get_ref().0 { Ok(()) } else { written }
+    if out.get_ref().is_closed { Ok(()) } else { written }
 }
 
 #[derive(Args, Clone, Default)]
@@ -66,19 +75,22 @@ pub struct Output {
 }
 
 impl Output {
+    /// The output to a file, or else to standard output.
     pub fn to_file(path: Option<PathBuf>) -> Self {
         Self { output: path, ..Self::default() }
     }
 
+    /// How to write to this output.
     pub fn style(&self, global: &Global) -> Style {
-        let by_name = self.output.as_deref().map(|path| Format::of_file(path).unwrap_or(Format::Csv));
+        let by_name = self.output.as_deref().map(|path| OutputFormat::of_file(path).unwrap_or(OutputFormat::Csv));
         let window = (self.output.is_none() && io::stdout().is_terminal()).then(|| Window {
             columns: terminal_size::terminal_size_of(io::stdout()).map_or(100, |(width, _)| width.0.into()),
             rows: self.max_rows.unwrap_or(200),
         });
-        Style { format: global.format.or(by_name).unwrap_or(Format::Table), window, raw: self.raw }
+        Style { format: global.format.or(by_name).unwrap_or(OutputFormat::Table), window, raw: self.raw }
     }
 
+    /// Gives `write` the output. A file appears only if that succeeds.
     pub fn write(&self, write: impl FnOnce(Out<'_>) -> Result<()>) -> Result<()> {
         let Some(path) = self.output.as_ref().filter(|path| path.as_os_str() != "-") else { return to_stdout(write) };
         // A device or a pipe cannot be replaced by renaming.
@@ -91,8 +103,14 @@ impl Output {
         out.into_inner().map_err(io::IntoInnerError::into_error)?.finish()
     }
 
+    /// Writes a query's rows as they come.
     pub fn rows(&self, global: &Global, rows: &mut Rows) -> Result<()> {
         self.write(|out| write_rows(out, self.style(global), rows.schema(), rows))
+    }
+
+    /// Writes one batch.
+    pub fn batch(&self, style: Style, batch: &RecordBatch) -> Result<()> {
+        self.write(|out| write_batch(out, style, batch))
     }
 
     /// Writes a result in full for programs, or as `for_people` lays it out.
@@ -100,18 +118,21 @@ impl Output {
         &self,
         global: &Global,
         mut rows: Rows,
-        for_people: impl FnOnce(&mut Rows) -> Result<Vec<Grid>>,
+        for_people: impl FnOnce(&SmallResult) -> Result<Vec<Grid>>,
     ) -> Result<()> {
         let style = self.style(global);
         if style.format.is_for_people() {
-            self.grids(style, &for_people(&mut rows)?)?;
+            let result = rows.into_memory()?;
+            self.grids(style, &for_people(&result)?)?;
+            warn(result.warnings);
         } else {
             self.rows(global, &mut rows)?;
+            warn(rows.warnings_but_too_few());
         }
-        warn(rows.doubts());
         Ok(())
     }
 
+    /// Writes grids, with a blank line between them.
     pub fn grids(&self, style: Style, grids: &[Grid]) -> Result<()> {
         self.write(|out| {
             for (at, grid) in grids.iter().enumerate() {

@@ -1,12 +1,15 @@
+//! `passk report` and `passk plot`.
+
 use std::path::PathBuf;
 
 use clap::Args;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
-use super::Global;
-use super::output::{Output, say};
-use super::reading::{Slice, require_k};
+use super::global::{Global, parse_k};
+use super::output::{Output, say, warn};
+use super::reading::SliceArgs;
 use crate::error::Result;
-use crate::present::report;
+use crate::present::report::ReportOptions;
 use crate::present::report::charts::Chart;
 
 /// Write one self-contained HTML page of tables and charts
@@ -14,12 +17,12 @@ use crate::present::report::charts::Chart;
 #[command(after_help = "Examples:
   passk report -o report.html
   passk report --input results/ --dataset humaneval -k 10 -o report.html")]
-pub struct Report {
+pub struct ReportCommand {
     /// The file to write
     #[arg(short, long, value_name = "FILE", default_value = "report.html")]
     output: PathBuf,
     #[command(flatten)]
-    ranking: Ranking,
+    ranking: RankingArgs,
 }
 
 /// Write one chart as SVG
@@ -27,48 +30,52 @@ pub struct Report {
 #[command(after_help = "Examples:
   passk plot curves --dataset humaneval -o curves.svg
   passk plot slope --where \"temperature = 0\" -o slope.svg")]
-pub struct Plot {
+pub struct PlotCommand {
     /// The chart
-    #[arg(value_enum, default_value = "leaderboard")]
+    #[arg(default_value = "leaderboard", value_parser = chart_parser())]
     chart: Chart,
     /// The file to write, instead of standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
-    ranking: Ranking,
+    ranking: RankingArgs,
 }
 
 #[derive(Args)]
-struct Ranking {
+struct RankingArgs {
     /// The k of pass@k
-    #[arg(short, default_value = "1", value_parser = super::k)]
+    #[arg(short, default_value = "1", value_parser = parse_k)]
     k: i64,
-    /// The suite to rank on [default: plus if every run has it, else base]
+    /// The suite to rank on [default: the one that most runs have; of equals, plus]
     #[arg(long)]
     suite: Option<String>,
     #[command(flatten)]
-    slice: Slice,
+    slice: SliceArgs,
 }
 
-impl Report {
+fn chart_parser() -> impl TypedValueParser<Value = Chart> {
+    let charts = Chart::ALL.map(|chart| PossibleValue::new(chart.name()).help(chart.heading()));
+    PossibleValuesParser::new(charts).try_map(|name| name.parse::<Chart>())
+}
+
+impl ReportCommand {
+    /// Runs the command.
     pub fn run(self, global: &Global) -> Result<()> {
-        let Ranking { k, suite, slice } = self.ranking;
-        let reading = slice.open(global)?;
-        let session = reading.everything()?;
-        require_k(&session, k, None)?;
-        let page = report::page(&session, k, slice.suite(suite.as_deref()), &slice.in_words())?;
-        Output::to_file(Some(self.output.clone())).write(|out| Ok(writeln!(out, "{}", page.trim())?))?;
+        let RankingArgs { k, suite, slice } = self.ranking;
+        let page = slice.open(global)?.session().report(&ReportOptions { k, suite })?;
+        warn(page.warnings);
+        Output::to_file(Some(self.output.clone())).write(|out| Ok(writeln!(out, "{}", page.text)?))?;
         say(format_args!("wrote {}", self.output.display()));
         Ok(())
     }
 }
 
-impl Plot {
+impl PlotCommand {
+    /// Runs the command.
     pub fn run(self, global: &Global) -> Result<()> {
-        let Ranking { k, suite, slice } = self.ranking;
-        let reading = slice.open(global)?;
-        let (svg, left_out) = report::plot(&reading.scores()?, self.chart, k, slice.suite(suite.as_deref()))?;
-        left_out.iter().for_each(|what| say(format_args!("left out: {what}")));
-        Output::to_file(self.output).write(|out| Ok(writeln!(out, "{svg}")?))
+        let RankingArgs { k, suite, slice } = self.ranking;
+        let chart = slice.open(global)?.session().plot(self.chart, &ReportOptions { k, suite })?;
+        chart.warnings.iter().for_each(say);
+        Output::to_file(self.output).write(|out| Ok(writeln!(out, "{}", chart.text)?))
     }
 }

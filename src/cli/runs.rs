@@ -1,51 +1,50 @@
-use clap::Args;
+//! `passk runs`.
 
-use super::Global;
+use clap::Args;
+use serde::Deserialize;
+
+use super::global::Global;
 use super::output::Output;
-use super::reading::Slice;
+use super::reading::SliceArgs;
 use crate::error::Result;
 use crate::present::text::grid::Grid;
-use crate::present::text::range;
+use crate::present::text::numbers::range;
 
 /// List the runs
 #[derive(Args)]
 #[command(after_help = "Examples:
   passk runs
   passk runs --where \"model LIKE 'llama%'\" --format json")]
-pub struct Runs {
+pub struct RunsCommand {
     #[command(flatten)]
-    slice: Slice,
+    slice: SliceArgs,
     #[command(flatten)]
     output: Output,
 }
 
-const SQL: &str = "
-    SELECT r.*, s.suites, s.tasks, s.min_n, s.max_n
-    FROM runs r
-    JOIN (
-        SELECT run, array_agg(suite ORDER BY suite) AS suites, max(tasks) AS tasks, min(min_n) AS min_n, max(max_n) AS max_n
-        FROM (SELECT run, suite, count(*) AS tasks, min(nullif(n, 0)) AS min_n, max(n) AS max_n FROM tasks GROUP BY run, suite)
-        GROUP BY run
-    ) s ON s.run = r.run
-    ORDER BY r.dataset, r.model, r.temperature, r.run";
+/// A row of `run_summaries`.
+#[derive(Deserialize)]
+struct RunSummary {
+    run: String,
+    task_set: String,
+    format: String,
+    suites: Vec<String>,
+    tasks: i64,
+    min_n: Option<i64>,
+    max_n: i64,
+}
 
-impl Runs {
+impl RunsCommand {
+    /// Runs the command.
     pub fn run(self, global: &Global) -> Result<()> {
         let reading = self.slice.open(global)?;
-        self.output.result(global, reading.session().sql(SQL, &[])?, |rows| {
+        let rows =
+            reading.session().sql("SELECT * FROM run_summaries ORDER BY dataset, model, temperature, run", &[])?;
+        self.output.result(global, rows, |result| {
             let mut grid = Grid::new(&["run", ">tasks", ">n", "suites", "task set", "format"]);
-            for run in rows.records()? {
-                let suites: Vec<&str> =
-                    run.get("suites").as_array().into_iter().flatten().filter_map(|suite| suite.as_str()).collect();
-                let n = range(run.count("min_n"), run.count("max_n"));
-                grid.push([
-                    run.shown("run"),
-                    run.shown("tasks"),
-                    n,
-                    suites.join(", "),
-                    run.shown("task_set"),
-                    run.shown("format"),
-                ]);
+            for run in result.typed::<RunSummary>()? {
+                let n = range(run.min_n.unwrap_or(0), run.max_n);
+                grid.push([run.run, run.tasks.to_string(), n, run.suites.join(", "), run.task_set, run.format]);
             }
             Ok(vec![grid])
         })

@@ -1,91 +1,61 @@
 //! The SQL shell.
 
 use std::collections::BTreeSet;
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use clap::ValueEnum;
 use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
 use rustyline::history::FileHistory;
 use rustyline::validate::{ValidationContext, ValidationResult, Validator};
 use rustyline::{CompletionType, Config, Editor};
+use serde::Deserialize;
 
-use super::output::{Out, say, to_stdout};
-use super::sql::Runner;
-use crate::error::{Error, ErrorKind, Result, quoted};
+use super::output::{say, to_stdout};
+use super::runner::{HELP, Runner, is_dot_command};
+use crate::error::{Error, ErrorKind, Result};
 use crate::model::tables;
-use crate::present::text::Format;
-use crate::sql::{analyses, functions, parse};
+use crate::sql::analyses::Analysis;
+use crate::sql::functions::public_functions;
+use crate::sql::script::split_script;
+use crate::sql::session::Session;
 
-const HELP: &str = "\
-.tables           list the tables and analyses
-.schema [NAME]    show the columns of one table, or of all
-.functions        list passk's functions
-.format NAME      table, csv, json, jsonl, markdown or latex
-.timer on|off     show how long each statement takes
-.quit             leave, as Ctrl-D does
-A statement ends with a semicolon. Tab completes a name, and Ctrl-C cancels a query.";
-
-/// Runs a dot command. Returns whether to go on.
-pub fn command(runner: &mut Runner<'_>, out: Out<'_>, line: &str) -> Result<bool> {
-    let line = line.trim().trim_end_matches(';');
-    match line.split_once(' ').map_or((line, ""), |(name, rest)| (name, rest.trim())) {
-        (".quit" | ".exit", _) => return Ok(false),
-        (".help", _) => writeln!(out, "{HELP}")?,
-        (".tables", _) => runner.statements(out, "SHOW TABLES")?,
-        (".functions", _) => runner.statements(out, "SHOW FUNCTIONS")?,
-        (".schema", "") => {
-            for name in tables::NAMES {
-                let columns: Vec<&str> =
-                    tables::table(name).schema.fields().iter().map(|field| field.name().as_str()).collect();
-                writeln!(out, "{name}({})", columns.join(", "))?;
-            }
-        }
-        (".schema", name) => runner.statements(out, &format!("DESCRIBE {name}"))?,
-        (".format" | ".mode", name) => {
-            let format = Format::from_str(name, true).ok().filter(|format| *format != Format::Parquet);
-            runner.style.format =
-                format.ok_or_else(|| Error::input("the formats are table, csv, json, jsonl, markdown and latex"))?;
-        }
-        (".timer" | ".timing", setting @ ("on" | "off")) => runner.timed = setting == "on",
-        _ => return Err(Error::input(format!("there is no command {}", quoted(line))).fix("`.help` lists them")),
-    }
-    Ok(true)
-}
+const KEYWORDS: &str = "select from where group order having limit join using distinct filter describe count";
 
 /// The words that Tab offers.
 struct Words(BTreeSet<String>);
 
 impl Words {
-    fn new(runner: &Runner<'_>) -> Self {
-        let keywords = "select from where group order having limit join using distinct filter describe count";
-        let commands = HELP.lines().filter_map(|line| line.split(' ').next().filter(|word| word.starts_with('.')));
-        let names = tables::NAMES.into_iter().chain(analyses::public().map(|analysis| analysis.name));
-        let mut words = Self(
-            keywords
-                .split(' ')
-                .chain(commands)
-                .chain(names)
-                .chain(functions::public().map(|(about, _)| about.name))
-                .map(String::from)
-                .collect(),
-        );
-        tables::NAMES
-            .into_iter()
-            .chain(analyses::public().map(|analysis| analysis.name))
-            .for_each(|table| words.learn(runner, table));
+    fn new(session: &Session) -> Self {
+        let commands = HELP.lines().filter(|line| is_dot_command(line)).filter_map(|line| line.split(' ').next());
+        let functions = public_functions().map(|(about, _)| about.name);
+        let mut words = Self(KEYWORDS.split(' ').chain(commands).chain(functions).map(String::from).collect());
+        for table in tables::NAMES.into_iter().chain(Analysis::public().map(|analysis| analysis.name)) {
+            words.learn(session, table);
+        }
         words
     }
 
-    fn learn(&mut self, runner: &Runner<'_>, table: &str) {
-        self.0.insert(table.into());
-        let columns = runner.session.records(&format!("DESCRIBE {table}"), &[]).unwrap_or_default();
+    /// Adds a table's name and its columns' names.
+    fn learn(&mut self, session: &Session, table: &str) {
+        #[derive(Deserialize)]
+        struct Described {
+            column_name: String,
+        }
+        // An analysis that takes runs cannot be described without them.
+        let columns: Vec<Described> = session.fetch(&format!("DESCRIBE {table}"), &[]).unwrap_or_default();
         self.0.extend(
-            columns
-                .iter()
-                .map(|column| column.text("column_name").to_owned())
-                .filter(|name| !name.contains(char::is_control)),
+            columns.into_iter().map(|column| column.column_name).filter(|name| !name.contains(char::is_control)),
         );
+        self.0.insert(table.into());
+    }
+
+    fn learn_new_temporaries(&mut self, session: &Session) {
+        for name in session.temporary_names() {
+            if !self.0.contains(&name) {
+                self.learn(session, &name);
+            }
+        }
     }
 }
 
@@ -102,9 +72,9 @@ impl Completer for Words {
 
 impl Validator for Words {
     fn validate(&self, context: &mut ValidationContext<'_>) -> rustyline::Result<ValidationResult> {
-        let ended = match parse::split(context.input()) {
-            _ if context.input().trim_start().starts_with('.') => true,
-            Ok((_, ended)) => ended,
+        let ended = match split_script(context.input()) {
+            _ if is_dot_command(context.input()) => true,
+            Ok(script) => script.is_complete,
             // A quote that is still open.
             Err(error) => error.kind() == ErrorKind::Limit,
         };
@@ -120,23 +90,22 @@ impl rustyline::highlight::Highlighter for Words {}
 
 impl rustyline::Helper for Words {}
 
-pub fn run(mut runner: Runner<'_>) -> Result<()> {
+/// Reads and runs statements until the user leaves.
+pub fn run_shell(mut runner: Runner<'_>) -> Result<()> {
     let failed = |error: ReadlineError| Error::new(ErrorKind::Io, error.to_string());
     let config = Config::builder().completion_type(CompletionType::List).auto_add_history(true).build();
     let mut editor: Editor<Words, FileHistory> = Editor::with_config(config).map_err(failed)?;
-    editor.set_helper(Some(Words::new(&runner)));
+    editor.set_helper(Some(Words::new(&runner.session)));
+
+    // There is no history the first time, and a home that cannot be written is no reason to stop.
     let history: Option<PathBuf> = std::env::home_dir().map(|home| home.join(".passk_history"));
-    // There is none the first time, and a home that cannot be written is no reason to stop.
     let _ = history.as_ref().map(|path| editor.load_history(path));
+
     say("End a statement with a semicolon. `.help` lists the commands, and Ctrl-D leaves.");
     runner.timed = true;
     loop {
         if let Some(words) = editor.helper_mut() {
-            for name in runner.session.temporary_names() {
-                if !words.0.contains(&name) {
-                    words.learn(&runner, &name);
-                }
-            }
+            words.learn_new_temporaries(&runner.session);
         }
         let text = match editor.readline("passk> ") {
             Ok(text) => text,
@@ -145,16 +114,30 @@ pub fn run(mut runner: Runner<'_>) -> Result<()> {
             Err(error) => return Err(failed(error)),
         };
         let _ = history.as_ref().map(|path| editor.append_history(path));
-        let (mut go_on, columns) = (true, terminal_size::terminal_size().map(|(width, _)| usize::from(width.0)));
-        runner.results = 0;
-        runner.style.window.iter_mut().zip(columns).for_each(|(window, columns)| window.columns = columns);
-        let done = to_stdout(|out| match text.trim_start().starts_with('.') {
-            true => command(&mut runner, out, &text).map(|more| go_on = more),
-            false => runner.statements(out, &text),
-        });
-        done.unwrap_or_else(|error| say(format_args!("error: {error}")));
-        if !go_on {
+        if run_entry(&mut runner, &text).is_break() {
             return Ok(());
         }
     }
+}
+
+/// Runs what was typed, and shows any error.
+fn run_entry(runner: &mut Runner<'_>, text: &str) -> ControlFlow<()> {
+    // The terminal may have been resized.
+    if let (Some(window), Some((width, _))) = (&mut runner.style.window, terminal_size::terminal_size()) {
+        window.columns = width.0.into();
+    }
+    runner.results = 0;
+
+    let mut next = ControlFlow::Continue(());
+    let done = to_stdout(|out| {
+        if !is_dot_command(text) {
+            return runner.statements(out, text);
+        }
+        next = runner.dot_command(out, text)?;
+        Ok(())
+    });
+    if let Err(error) = done {
+        say(format_args!("error: {error}"));
+    }
+    next
 }

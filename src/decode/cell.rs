@@ -2,10 +2,14 @@
 
 use std::borrow::Cow;
 
-use super::json::Json;
-use crate::error::{Error, Result, quoted};
-use crate::model::Status;
+use chrono::{Datelike, NaiveDate};
 
+use super::json::value::Json;
+use crate::error::{Error, Result};
+use crate::model::verdict::Status;
+use crate::words::quoted;
+
+/// One value of a table, in the type that its file gave it.
 #[derive(Clone, Debug)]
 pub enum Cell<'a> {
     Null,
@@ -36,6 +40,7 @@ pub fn verdict_word(word: &str) -> Option<Status> {
 }
 
 impl<'a> Cell<'a> {
+    /// A JSON value as a cell. A number stays text, so that an id keeps every digit.
     #[inline(always)]
     pub fn from_json(value: Json<'a>) -> Self {
         match value.raw() {
@@ -61,12 +66,10 @@ impl<'a> Cell<'a> {
     /// The text without the spaces around it.
     #[inline(always)]
     pub fn name(self) -> Option<Cow<'a, str>> {
+        let is_visible = |c: char| c.is_ascii_graphic();
         let name: Cow<'a, str> = match self.text()? {
-            text if text.starts_with(|c: char| c.is_ascii_graphic())
-                && text.ends_with(|c: char| c.is_ascii_graphic()) =>
-            {
-                text
-            }
+            // Nearly every name needs no trimming, and this is quicker to find out.
+            text if text.starts_with(is_visible) && text.ends_with(is_visible) => text,
             Cow::Borrowed(text) => text.trim().into(),
             Cow::Owned(text) => text.trim().to_owned().into(),
         };
@@ -84,10 +87,12 @@ impl<'a> Cell<'a> {
         }
     }
 
+    /// Whether there is no value at all. See [`Cell::or_blank`].
     pub fn is_null(&self) -> bool {
         matches!(self, Self::Null)
     }
 
+    /// The error for finding this cell in place of what was `wanted`.
     pub fn unfit(&self, wanted: &str) -> Error {
         Error::input(format!("{} is not {wanted}", quoted(&self.clone().text().unwrap_or_default())))
     }
@@ -111,31 +116,36 @@ impl<'a> Cell<'a> {
     /// A whole number from 0 up.
     #[inline]
     pub fn count(self, decimal_comma: bool) -> Result<Option<i64>> {
-        match &self {
-            Self::Int(count @ 0..) => return Ok(Some(*count)),
-            Self::Text(text) if is_grouped(text.trim(), '.') && (decimal_comma || !text.trim().ends_with(".000")) => {
-                return Err(ambiguous(text));
-            }
-            Self::Text(text) if is_grouped(text.trim(), ',') && !decimal_comma => {
+        if let Self::Int(count @ 0..) = self {
+            return Ok(Some(count));
+        }
+
+        // `1,000` is a thousand only where commas are not decimal, and `1.000` is one only there too.
+        if let Self::Text(text) = &self {
+            let commas = is_grouped(text.trim(), ',');
+            let points = is_grouped(text.trim(), '.');
+            if commas && !decimal_comma {
                 return Cell::Text(text.replace(',', "").into()).count(false);
             }
-            Self::Text(text) if is_grouped(text.trim(), ',') => return Err(ambiguous(text)),
-            _ => {}
+            if commas || (points && (decimal_comma || !text.trim().ends_with(".000"))) {
+                return Err(ambiguous(text));
+            }
         }
+
         match self.clone().number(decimal_comma)? {
             Some(number) if number < 0.0 || number.fract() != 0.0 => Err(self.unfit("a whole number from 0 up")),
             number => Ok(number.map(|number| number as i64)),
         }
     }
 
+    /// A verdict as a word, a truth value, 0 or 1. A blank is nothing.
     #[inline(always)]
     pub fn verdict(self) -> Result<Option<Status>> {
-        let cell = match self {
-            Self::Bool(passed) => return Ok(Some(Status::of(passed))),
-            Self::Text(ref word) if let Some(status) = verdict_word(word) => return Ok(Some(status)),
-            other => other,
-        };
-        cell.verdict_from_number()
+        match &self {
+            Self::Bool(passed) => Ok(Some(Status::of(*passed))),
+            Self::Text(word) if let Some(status) = verdict_word(word) => Ok(Some(status)),
+            _ => self.verdict_from_number(),
+        }
     }
 
     fn verdict_from_number(self) -> Result<Option<Status>> {
@@ -144,8 +154,8 @@ impl<'a> Cell<'a> {
             Ok(Some(number)) if number == 0.0 || number == 1.0 => Ok(Some(Status::of(number == 1.0))),
             Ok(_) => Err(self
                 .unfit("a verdict")
-                .fix("for partial credit use `--column score=NAME`; for a count of passes, `--column c=NAME --column n=NAME`")),
-            Err(_) => Err(self.unfit("a verdict").fix("write true or false, or one of pass, fail, timeout and error")),
+                .with_hint("for partial credit use `--column score=NAME`; for a count of passes, `--column c=NAME --column n=NAME`")),
+            Err(_) => Err(self.unfit("a verdict").with_hint("write true or false, or one of pass, fail, timeout and error")),
         }
     }
 
@@ -163,7 +173,7 @@ impl<'a> Cell<'a> {
 
 fn ambiguous(text: &str) -> Error {
     Error::input(format!("{} is ambiguous: the mark could be decimal or for thousands", quoted(text)))
-        .fix("write the number with no mark for thousands, and a point for decimals")
+        .with_hint("write the number with no mark for thousands, and a point for decimals")
 }
 
 /// `12,345` but not `0,345` or `12,34`.
@@ -181,6 +191,8 @@ fn is_grouped(text: &str, mark: char) -> bool {
 fn typed_number(typed: &str, decimal_comma: bool) -> Result<Option<f64>> {
     let text: String = typed.chars().filter(|&c| !c.is_whitespace() && c != '$').collect::<String>().replace('−', "-");
     let (text, scale) = text.strip_suffix('%').map_or((text.as_str(), 1.0), |text| (text, 100.0));
+
+    // Where there are both marks, the later one is the decimal mark.
     let plain = match (text.rfind(','), text.rfind('.')) {
         (Some(comma), Some(point)) if comma < point && is_grouped(&text[..point], ',') => text.replace(',', ""),
         (Some(comma), Some(_)) if is_grouped(&text[..comma], '.') => text.replace('.', "").replace(',', "."),
@@ -192,20 +204,20 @@ fn typed_number(typed: &str, decimal_comma: bool) -> Result<Option<f64>> {
 
 /// A date as YYYY-MM-DD, so that comparing the texts compares the dates.
 pub fn date(text: &str) -> Result<String> {
-    use chrono::NaiveDate;
+    const LAYOUTS: [&str; 9] =
+        ["%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d %B %Y", "%d-%b-%Y", "%B %d, %Y"];
     let read = |layout: &str| {
         let (date, rest) = NaiveDate::parse_and_remainder(text, layout).ok()?;
-        (chrono::Datelike::year(&date) >= 1000 && (rest.is_empty() || rest.starts_with([' ', 'T', ','])))
-            .then_some(date)
+        let only_a_time_follows = rest.is_empty() || rest.starts_with([' ', 'T', ',']);
+        (date.year() >= 1000 && only_a_time_follows).then_some(date)
     };
-    let layouts =
-        ["%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d %B %Y", "%d-%b-%Y", "%B %d, %Y"];
-    let mut readings: Vec<NaiveDate> = layouts.into_iter().filter_map(read).collect();
+    let mut readings: Vec<NaiveDate> = LAYOUTS.into_iter().filter_map(read).collect();
     readings.dedup();
-    match readings[..] {
-        [date] => Ok(date.to_string()),
-        [] => Err(Error::input(format!("{} is not a date", quoted(text)))),
-        _ => Err(Error::input(format!("{} is ambiguous: the day or the month could come first", quoted(text)))),
-    }
-    .map_err(|error| error.fix("write dates as YYYY-MM-DD"))
+
+    let fault = match readings[..] {
+        [date] => return Ok(date.to_string()),
+        [] => "is not a date",
+        _ => "is ambiguous: the day or the month could come first",
+    };
+    Err(Error::input(format!("{} {fault}", quoted(text))).with_hint("write dates as YYYY-MM-DD"))
 }

@@ -1,11 +1,11 @@
-//! JSON Lines, split across threads.
+//! JSON Lines, in chunks that threads can parse side by side.
 
-use std::io::Read;
-
-use super::input::{Stream, utf8};
-use super::json::{Object, Parser};
+use super::json::parser::Parser;
+use super::json::value::Object;
+use super::text::{Stream, utf8};
 use crate::error::Result;
 use crate::limits;
+use std::io::Read;
 
 const CHUNK_BYTES: usize = 256 << 10;
 
@@ -15,49 +15,84 @@ pub struct Chunk {
     first_line: u64,
 }
 
-/// Cuts a stream at line ends. Threads take turns here and parse side by side.
-pub fn chunks(mut stream: Stream) -> impl Iterator<Item = Result<Chunk>> + Send {
-    let (mut carried, mut line) = (Vec::new(), 1);
-    let mut next = move || -> Result<Option<Chunk>> {
-        let mut bytes = Vec::with_capacity(carried.len() + CHUNK_BYTES);
-        bytes.append(&mut carried);
+/// Cuts a stream into chunks at line ends.
+pub struct Chunks {
+    stream: Stream,
+    /// The start of a line that the last chunk did not have the end of.
+    carried: Vec<u8>,
+    next_line: u64,
+}
+
+impl Chunks {
+    /// The chunks of a whole text.
+    pub fn new(stream: Stream) -> Self {
+        Self { stream, carried: Vec::new(), next_line: 1 }
+    }
+
+    /// Reads on to a line end, or to the end of the stream.
+    fn whole_lines(&mut self) -> Result<Vec<u8>> {
+        let mut bytes = Vec::with_capacity(self.carried.len() + CHUNK_BYTES);
+        bytes.append(&mut self.carried);
         loop {
             let from = bytes.len();
-            if stream.by_ref().take(CHUNK_BYTES as u64).read_to_end(&mut bytes)? < CHUNK_BYTES {
-                break;
+            if (&mut self.stream).take(CHUNK_BYTES as u64).read_to_end(&mut bytes)? < CHUNK_BYTES {
+                return Ok(bytes);
             }
-            // A carriage return at the very end may be half of a line end.
+
+            // A carriage return at the very end may be half of a line end, so it is searched next time.
             let searched = from.saturating_sub(1)..bytes.len() - usize::from(bytes.ends_with(b"\r"));
             if let Some(end) = memchr::memrchr2(b'\n', b'\r', &bytes[searched.clone()]) {
-                carried = bytes.split_off(searched.start + end + 1);
-                break;
+                self.carried = bytes.split_off(searched.start + end + 1);
+                return Ok(bytes);
             }
             if bytes.len() > limits::LINE_BYTES + 1 {
-                return Err(limits::long_line().at_line(line));
+                return Err(limits::long_line().at_line(self.next_line));
             }
         }
-        let first_line = line;
-        line += memchr::memchr_iter(b'\n', &bytes).count() as u64;
-        line += memchr::memchr_iter(b'\r', &bytes).filter(|&at| bytes.get(at + 1) != Some(&b'\n')).count() as u64;
-        Ok((!bytes.is_empty()).then_some(Chunk { bytes, first_line }))
-    };
-    std::iter::from_fn(move || next().transpose())
+    }
+}
+
+impl Iterator for Chunks {
+    type Item = Result<Chunk>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let bytes = match self.whole_lines() {
+            Ok(bytes) if bytes.is_empty() => return None,
+            Ok(bytes) => bytes,
+            Err(error) => return Some(Err(error)),
+        };
+        let first_line = self.next_line;
+        self.next_line += line_ends(&bytes);
+        Some(Ok(Chunk { bytes, first_line }))
+    }
+}
+
+/// Counts line ends of the Unix, Windows and old Mac kinds.
+fn line_ends(bytes: &[u8]) -> u64 {
+    let lone_returns = memchr::memchr_iter(b'\r', bytes).filter(|&at| bytes.get(at + 1) != Some(&b'\n'));
+    (memchr::memchr_iter(b'\n', bytes).count() + lone_returns.count()) as u64
 }
 
 impl Chunk {
     /// Calls `each` with every record and its line.
     pub fn records(&self, mut each: impl FnMut(u64, &Object<'_>) -> Result<()>) -> Result<()> {
         let text = utf8(&self.bytes, self.first_line)?;
-        let (mut object, mut start, mut line) = (Object::default(), 0, self.first_line);
+        let mut record = Object::default();
+        let mut start = 0;
+        let mut line = self.first_line;
+
         for end in memchr::memchr2_iter(b'\n', b'\r', &self.bytes).chain([text.len()]) {
-            // Files joined with `cat` keep a byte-order mark at each seam.
-            let mut parser = Parser::new(text[start..end].strip_prefix("\u{feff}").unwrap_or(&text[start..end]));
             if end - start > limits::LINE_BYTES {
                 return Err(limits::long_line().at_line(line));
             }
+
+            // Files joined with `cat` keep a byte-order mark at each seam.
+            let content = &text[start..end];
+            let mut parser = Parser::new(content.strip_prefix("\u{feff}").unwrap_or(content));
             while parser.peek().is_some() {
-                parser.object(&mut object).and_then(|()| each(line, &object)).map_err(|error| error.at_line(line))?;
+                record.read(&mut parser).and_then(|()| each(line, &record)).map_err(|error| error.at_line(line))?;
             }
+
             line += u64::from(!self.bytes[end..].starts_with(b"\r\n"));
             start = end + 1;
         }

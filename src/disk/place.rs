@@ -1,8 +1,4 @@
-//! Data files: immutable Parquet, in a folder or a bucket. This module is their only writer.
-//!
-//! A file holds one table's rows for any number of runs, and names none of them: the catalog says which stretch of
-//! rows is whose. Its footer lists a CRC-32 for each column chunk and the catalog has the footer's, so every byte
-//! is checked as it is read. Files carry no page index and, in a store, no statistics; the catalog prunes instead.
+//! A folder or a bucket, and files that appear in it only when they are whole.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -15,32 +11,16 @@ use bytes::Bytes;
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
+use super::access::{Access, ListedFile, is_url};
 use super::bucket::Bucket;
 use crate::error::{Error, InFile, Result};
 use crate::fault;
-use crate::model::names::hex;
 
 /// Where some files are.
 #[derive(Clone, Debug)]
 pub enum Place {
     Folder(PathBuf),
     Bucket(Arc<Bucket>),
-}
-
-/// A file as a listing shows it.
-pub struct Listed {
-    pub name: String,
-    pub bytes: u64,
-}
-
-/// How to reach buckets.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Access {
-    pub instance_credentials: bool,
-}
-
-pub fn is_url(path: &Path) -> bool {
-    path.as_os_str().as_encoded_bytes().starts_with(b"s3://")
 }
 
 impl Place {
@@ -73,28 +53,27 @@ impl Place {
         }
     }
 
+    /// Some ranges of a data file's bytes.
     pub fn read(&self, name: &str, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
-        let local = |folder: &Path| -> io::Result<Vec<Bytes>> {
-            let file = File::open(folder.join(name))?;
-            let size = file.metadata()?.len();
-            let read = |range: &Range<u64>| {
-                if range.start > range.end || range.end > size {
-                    return Err(io::ErrorKind::UnexpectedEof.into());
-                }
-                let mut bytes = vec![0; (range.end - range.start) as usize];
-                file.read_exact_at(&mut bytes, range.start).map(|()| bytes.into())
-            };
-            ranges.iter().map(read).collect()
-        };
-        match self {
-            Self::Folder(folder) => local(folder).map_err(|error| match error.kind() {
+        let read = match self {
+            Self::Folder(folder) => read_ranges(&folder.join(name), ranges).map_err(|error| match error.kind() {
                 io::ErrorKind::NotFound => Error::damaged("the data file is missing"),
                 io::ErrorKind::UnexpectedEof => Error::damaged("the data file is damaged: it is cut short"),
                 _ => error.into(),
             }),
             Self::Bucket(bucket) => bucket.read(name, ranges),
-        }
-        .in_file(self.path(name))
+        };
+        read.in_file(self.path(name))
+    }
+
+    /// Reads a whole file, and refuses it unless it has this size and hash.
+    pub fn check_hash(&self, name: &str, bytes: u64, sha256: &str) -> Result<()> {
+        let fault = match self.size(name)? {
+            None => "the data file is missing",
+            Some(size) if size == bytes && self.copy(name, size, &mut io::sink())? == sha256 => return Ok(()),
+            Some(_) => "the data file is damaged: it does not match its hash",
+        };
+        Err(Error::damaged(fault).in_file(self.path(name)))
     }
 
     /// Copies a file's first `size` bytes, and returns their hash.
@@ -107,27 +86,18 @@ impl Place {
                 to.write_all(&bytes)?;
             }
         }
-        Ok(hex(&hash.finalize()))
+        Ok(hex::encode(hash.finalize()))
     }
 
     /// The files here. In a bucket, those in folders beneath too.
-    pub fn list(&self) -> Result<Vec<Listed>> {
-        let local = |folder: &Path| -> io::Result<Vec<Listed>> {
-            let listed = |entry: fs::DirEntry| Listed {
-                name: entry.file_name().to_string_lossy().into(),
-                bytes: entry.metadata().map_or(0, |metadata| metadata.len()),
-            };
-            match fs::read_dir(folder) {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
-                entries => entries?.map(|entry| entry.map(listed)).collect(),
-            }
-        };
+    pub fn list(&self) -> Result<Vec<ListedFile>> {
         match self {
-            Self::Folder(folder) => local(folder).in_file(folder),
+            Self::Folder(folder) => list_folder(folder).in_file(folder),
             Self::Bucket(bucket) => bucket.list().in_file(self.path("")),
         }
     }
 
+    /// Deletes a file.
     pub fn delete(&self, name: &str) -> Result<()> {
         fault::point("delete a file")?;
         match self {
@@ -162,10 +132,36 @@ impl Place {
     }
 }
 
+fn read_ranges(path: &Path, ranges: &[Range<u64>]) -> io::Result<Vec<Bytes>> {
+    let file = File::open(path)?;
+    let size = file.metadata()?.len();
+    let read = |range: &Range<u64>| {
+        // A damaged catalog must not make us set aside memory for bytes that are not there.
+        if range.start > range.end || range.end > size {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        let mut bytes = vec![0; (range.end - range.start) as usize];
+        file.read_exact_at(&mut bytes, range.start)?;
+        Ok(bytes.into())
+    };
+    ranges.iter().map(read).collect()
+}
+
+fn list_folder(folder: &Path) -> io::Result<Vec<ListedFile>> {
+    let listed = |entry: fs::DirEntry| ListedFile {
+        name: entry.file_name().to_string_lossy().into(),
+        bytes: entry.metadata().map_or(0, |metadata| metadata.len()),
+    };
+    match fs::read_dir(folder) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+        entries => entries?.map(|entry| entry.map(listed)).collect(),
+    }
+}
+
 /// How the name of an unfinished file ends.
 pub const PARTIAL: &str = ".partial";
 
-/// Dropped unfinished, it leaves nothing.
+/// A file that is being written. If it is dropped before it is finished, it leaves nothing.
 pub struct NewFile {
     file: NamedTempFile,
     place: Place,
@@ -179,6 +175,7 @@ impl NewFile {
         Place::Folder(folder.into()).create(&path.file_name().unwrap_or_default().to_string_lossy())
     }
 
+    /// Syncs or uploads the file, and gives it its name.
     pub fn finish(self) -> Result<()> {
         let path = self.place.path(&self.name);
         let finish = || -> Result<()> {
@@ -188,7 +185,8 @@ impl NewFile {
             }
             self.file.as_file().sync_all()?;
             fault::point("name a file")?;
-            Ok(self.file.persist(&path).map(drop).map_err(|error| error.error)?)
+            self.file.persist(&path).map_err(|failure| failure.error)?;
+            Ok(())
         };
         finish().in_file(&path)
     }
@@ -203,10 +201,4 @@ impl Write for NewFile {
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
-}
-
-pub fn crc(bytes: &[u8]) -> u32 {
-    let mut crc = flate2::Crc::new();
-    crc.update(bytes);
-    crc.sum()
 }

@@ -1,103 +1,115 @@
 //! Reads stretches of a data file, checking every byte.
 
+use std::collections::{BTreeMap, VecDeque};
+use std::fmt::Display;
 use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::{Field, Schema, SchemaRef};
+use arrow::datatypes::Field;
 use bytes::{Buf, Bytes};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder, RowSelection, RowSelectionPolicy,
 };
 use parquet::errors::ParquetError;
-use parquet::file::metadata::ParquetMetaDataReader;
+use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 use parquet::file::reader::{ChunkReader, Length};
+use serde::{Deserialize, Serialize};
 
-use super::place::{Place, crc};
-use super::snapshot::{DataFile, Part, Snapshot};
-use super::writer::{CHECKSUMS_KEY, FORMAT_KEY};
+use super::data_file::{CHECKSUMS_KEY, DataFile, FORMAT_KEY, Part, crc};
+use super::place::Place;
 use crate::error::{Error, ErrorKind, InFile, Result};
-use crate::model::FORMAT;
-use crate::model::tables::{self, Kind};
+use crate::model::tables::{FORMAT, Kind};
+use crate::model::values::{Span, schema_of};
 
-/// Consecutive rows of a batch that belong to one part: the part's position, and how many rows.
-pub type Span = (usize, usize);
+/// Some rows of a file, all of one part.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Stretch {
+    /// The part's position in the caller's list.
+    pub part: usize,
+    pub rows: Range<i64>,
+}
 
-pub type Batches = Box<dyn Iterator<Item = Result<(RecordBatch, Vec<Span>)>> + Send>;
+/// Rows that were read, and which parts they belong to.
+pub struct PartRows {
+    pub batch: RecordBatch,
+    pub spans: Vec<Span>,
+}
 
+impl PartRows {
+    /// The rows of each span, after its part's position.
+    pub fn by_part(&self) -> impl Iterator<Item = (usize, RecordBatch)> {
+        let mut end = 0;
+        self.spans.iter().map(move |span| {
+            end += span.rows;
+            (span.position, self.batch.slice(end - span.rows, span.rows))
+        })
+    }
+}
+
+/// Rows that are read as they are asked for.
+pub type PartBatches = Box<dyn Iterator<Item = Result<PartRows>> + Send>;
+
+/// An open data file.
 pub struct FileReader {
     place: Place,
     name: String,
     metadata: ArrowReaderMetadata,
     checksums: String,
-    /// The first row of each row group, and the end of the last.
-    starts: Vec<i64>,
+    /// The rows of each row group.
+    groups: Vec<Range<i64>>,
 }
 
-/// What to read of one row group: each stretch's part, and its rows within the group.
+/// What to read of one row group. Its stretches count rows from the group's first.
 pub struct GroupRead {
     group: usize,
-    stretches: Vec<(usize, Range<usize>)>,
+    stretches: Vec<Stretch>,
 }
 
-fn damaged(what: impl std::fmt::Display) -> Error {
+fn damaged(what: impl Display) -> Error {
     Error::damaged(format!("the data file is damaged: {what}"))
 }
 
 impl FileReader {
+    /// Reads and checks the file's footer.
     pub fn open(place: &Place, file: &DataFile) -> Result<Self> {
-        let open = || {
-            let range = file.bytes.saturating_sub(file.footer_bytes).max(0) as u64..file.bytes.max(0) as u64;
-            let footer = place.read(&file.name, &[range])?.concat();
-            if crc(&footer) != file.footer_crc || footer.len() < 8 {
-                return Err(damaged("its footer is not the one that was written"));
-            }
-            let parquet =
-                Arc::new(ParquetMetaDataReader::decode_metadata(&footer[..footer.len() - 8]).map_err(damaged)?);
-            let mut notes = parquet.file_metadata().key_value_metadata().into_iter().flatten();
-            let mut note = |key: &str| notes.find(|note| note.key == key).and_then(|note| note.value.clone());
-            if note(FORMAT_KEY).and_then(|format| format.parse::<u32>().ok()).is_none_or(|format| format > FORMAT) {
-                return Err(Error::new(
-                    ErrorKind::Unsupported,
-                    "the data file has a newer format than this passk reads",
-                ));
-            }
-            let checksums = note(CHECKSUMS_KEY).unwrap_or_default();
-            // Parquet has one text type. Ask for the tables' own.
-            let found = ArrowReaderMetadata::try_new(parquet.clone(), ArrowReaderOptions::new()).map_err(damaged)?;
-            let table = &tables::table(file.kind.name()).schema;
-            let typed = found.schema().fields().iter().map(|field| {
-                let kind = table.field_with_name(field.name()).map_or(field.data_type(), Field::data_type);
-                Field::new(field.name(), kind.clone(), field.is_nullable())
-            });
-            let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(typed.collect::<Vec<_>>())));
-            let ends = parquet.row_groups().iter().scan(0, |end, group| {
-                *end += group.num_rows();
-                Some(*end)
-            });
-            let starts: Vec<i64> = [0].into_iter().chain(ends).collect();
-            if starts.last() != Some(&file.rows) {
-                return Err(damaged("it has not the rows that the catalog gives it"));
-            }
-            let metadata = ArrowReaderMetadata::try_new(parquet, options).map_err(damaged)?;
-            Ok(Self { place: place.clone(), name: file.name.clone(), metadata, checksums, starts })
-        };
-        open().in_file(place.path(&file.name))
+        Self::from_footer(place, file).in_file(place.path(&file.name))
     }
 
-    /// Splits stretches of the file, given in order as (part, rows), by row group.
-    pub fn plan(&self, stretches: impl Iterator<Item = (usize, Range<i64>)>) -> Vec<GroupRead> {
+    fn from_footer(place: &Place, file: &DataFile) -> Result<Self> {
+        let footer = read_footer(place, file)?;
+        let format = footer_note(&footer, FORMAT_KEY).and_then(|format| format.parse::<u32>().ok());
+        if format.is_none_or(|format| format > FORMAT) {
+            return Err(Error::new(ErrorKind::Unsupported, "the data file has a newer format than this passk reads"));
+        }
+
+        let mut groups = Vec::new();
+        let mut end = 0;
+        for group in footer.row_groups() {
+            groups.push(end..end + group.num_rows());
+            end += group.num_rows();
+        }
+        if end != file.rows {
+            return Err(damaged("it has not the rows that the catalog gives it"));
+        }
+
+        let checksums = footer_note(&footer, CHECKSUMS_KEY).unwrap_or_default().into();
+        let metadata = with_table_types(Arc::new(footer), file.kind).map_err(damaged)?;
+        Ok(Self { place: place.clone(), name: file.name.clone(), metadata, checksums, groups })
+    }
+
+    /// Splits stretches of the file, which must be in order, by row group.
+    pub fn plan(&self, stretches: impl Iterator<Item = Stretch>) -> Vec<GroupRead> {
         let mut reads: Vec<GroupRead> = Vec::new();
-        for (part, rows) in stretches {
-            let first = self.starts.partition_point(|&start| start <= rows.start) - 1;
-            for (group, ends) in
-                self.starts.windows(2).enumerate().skip(first).take_while(|(_, ends)| ends[0] < rows.end)
-            {
-                let within = (rows.start.max(ends[0]) - ends[0]) as usize..(rows.end.min(ends[1]) - ends[0]) as usize;
+        for Stretch { part, rows } in stretches {
+            let first = self.groups.partition_point(|group| group.end <= rows.start);
+            let touched = self.groups.iter().enumerate().skip(first).take_while(|(_, group)| group.start < rows.end);
+            for (group, Range { start, end }) in touched {
+                let within = Stretch { part, rows: rows.start.max(*start) - start..rows.end.min(*end) - start };
                 match reads.last_mut() {
-                    Some(read) if read.group == group => read.stretches.push((part, within)),
-                    _ => reads.push(GroupRead { group, stretches: vec![(part, within)] }),
+                    Some(read) if read.group == group => read.stretches.push(within),
+                    _ => reads.push(GroupRead { group, stretches: vec![within] }),
                 }
             }
         }
@@ -105,67 +117,115 @@ impl FileReader {
     }
 
     /// Reads the named columns. A batch has them in the file's order.
-    pub fn read(&self, read: GroupRead, columns: &[&str], batch_rows: usize) -> Result<Batches> {
+    pub fn read(&self, read: GroupRead, columns: &[String], batch_rows: usize) -> Result<PartBatches> {
         let path = self.place.path(&self.name);
         let roots = columns.iter().map(|name| self.metadata.schema().index_of(name).map_err(damaged));
-        let mask =
-            ProjectionMask::roots(self.metadata.parquet_schema(), roots.collect::<Result<Vec<_>>>().in_file(&path)?);
-        let group = self.metadata.metadata().row_group(read.group);
-        let leaves: Vec<usize> = (0..group.num_columns()).filter(|&leaf| mask.leaf_included(leaf)).collect();
-        let ranges = leaves.iter().map(|&leaf| group.column(leaf).byte_range());
-        let ranges: Vec<Range<u64>> = ranges.map(|(start, length)| start..start + length).collect();
-        let chunks = self.place.read(&self.name, &ranges)?;
-        for (leaf, chunk) in leaves.iter().zip(&chunks) {
-            let at = (read.group * group.num_columns() + leaf) * 8;
-            if self.checksums.get(at..at + 8) != Some(&format!("{:08x}", crc(chunk))) {
-                return Err(damaged("a checksum does not match").in_file(path));
-            }
-        }
-        let chunks = Chunks(ranges.iter().map(|range| range.start).zip(chunks).collect());
-        let rows = read.stretches.iter().map(|(_, rows)| rows.clone());
-        let mut batches = ParquetRecordBatchReaderBuilder::new_with_metadata(chunks, self.metadata.clone())
+        let roots: Vec<usize> = roots.collect::<Result<_>>().in_file(&path)?;
+        let mask = ProjectionMask::roots(self.metadata.parquet_schema(), roots);
+        let chunks = self.checked_chunks(read.group, &mask).in_file(&path)?;
+        let mut builder = ParquetRecordBatchReaderBuilder::new_with_metadata(chunks, self.metadata.clone())
             .with_projection(mask)
             .with_row_groups(vec![read.group])
             .with_batch_size(batch_rows);
-        if rows.clone().map(|rows| rows.len()).sum::<usize>() < group.num_rows() as usize {
-            let selection = RowSelection::from_consecutive_ranges(rows, group.num_rows() as usize);
-            batches = batches.with_row_selection(selection).with_row_selection_policy(RowSelectionPolicy::Selectors);
+
+        // Choosing rows has a cost, which a read of the whole group need not pay.
+        let ranges = read.stretches.iter().map(|stretch| stretch.rows.start as usize..stretch.rows.end as usize);
+        let group_rows = self.metadata.metadata().row_group(read.group).num_rows() as usize;
+        if ranges.clone().map(|range| range.len()).sum::<usize>() < group_rows {
+            let selection = RowSelection::from_consecutive_ranges(ranges.clone(), group_rows);
+            builder = builder.with_row_selection(selection).with_row_selection_policy(RowSelectionPolicy::Selectors);
         }
-        let mut left: Vec<Span> = read.stretches.into_iter().rev().map(|(part, rows)| (part, rows.len())).collect();
-        Ok(Box::new(batches.build().map_err(damaged).in_file(&path)?.map(move |batch| {
+
+        let spans =
+            read.stretches.iter().zip(ranges).map(|(stretch, rows)| Span { position: stretch.part, rows: rows.len() });
+        let mut unread: VecDeque<Span> = spans.collect();
+        let batches = builder.build().map_err(damaged).in_file(&path)?;
+        Ok(Box::new(batches.map(move |batch| {
             let batch = batch.map_err(damaged).in_file(&path)?;
-            let (mut spans, mut wanted) = (Vec::new(), batch.num_rows());
-            while wanted > 0
-                && let Some((part, rows)) = left.pop()
-            {
-                spans.push((part, rows.min(wanted)));
-                left.extend((rows > wanted).then(|| (part, rows - wanted)));
-                wanted -= rows.min(wanted);
-            }
-            Ok((batch, spans))
+            Ok(PartRows { spans: take_rows(&mut unread, batch.num_rows()), batch })
         })))
+    }
+
+    /// Fetches some columns of a row group, and checks each against its checksum.
+    fn checked_chunks(&self, group: usize, mask: &ProjectionMask) -> Result<ColumnChunks> {
+        const DIGITS: usize = 8;
+        let columns = self.metadata.metadata().row_group(group).columns();
+        let leaves: Vec<usize> = (0..columns.len()).filter(|&leaf| mask.leaf_included(leaf)).collect();
+        let ranges = leaves.iter().map(|&leaf| columns[leaf].byte_range());
+        let ranges: Vec<Range<u64>> = ranges.map(|(start, length)| start..start + length).collect();
+        let chunks = self.place.read(&self.name, &ranges)?;
+
+        for (leaf, chunk) in leaves.iter().zip(&chunks) {
+            let at = (group * columns.len() + leaf) * DIGITS;
+            if self.checksums.get(at..at + DIGITS) != Some(&format!("{:08x}", crc(chunk))) {
+                return Err(damaged("a checksum does not match"));
+            }
+        }
+        Ok(ColumnChunks(ranges.into_iter().zip(chunks).collect()))
     }
 }
 
-/// Calls `each` with the stored columns of every part of one kind in a snapshot, a piece at a time.
+fn read_footer(place: &Place, file: &DataFile) -> Result<ParquetMetaData> {
+    /// A file ends with the length of its metadata and Parquet's mark.
+    const TAIL: usize = 8;
+    let range = file.bytes.saturating_sub(file.footer_bytes).max(0) as u64..file.bytes.max(0) as u64;
+    let footer = place.read(&file.name, &[range])?.concat();
+    if crc(&footer) != file.footer_crc || footer.len() < TAIL {
+        return Err(damaged("its footer is not the one that was written"));
+    }
+    ParquetMetaDataReader::decode_metadata(&footer[..footer.len() - TAIL]).map_err(damaged)
+}
+
+fn footer_note<'a>(footer: &'a ParquetMetaData, key: &str) -> Option<&'a str> {
+    footer.file_metadata().key_value_metadata()?.iter().find(|note| note.key == key)?.value.as_deref()
+}
+
+/// Parquet has one type of text, and Arrow several. This asks for those that the table has.
+fn with_table_types(footer: Arc<ParquetMetaData>, kind: Kind) -> Result<ArrowReaderMetadata, ParquetError> {
+    let found = ArrowReaderMetadata::try_new(footer.clone(), ArrowReaderOptions::new())?;
+    let table = kind.schema();
+    let fields = found.schema().fields().iter().map(|field| {
+        let data_type = table.field_with_name(field.name()).map_or(field.data_type(), Field::data_type);
+        Field::new(field.name(), data_type.clone(), field.is_nullable())
+    });
+    ArrowReaderMetadata::try_new(footer, ArrowReaderOptions::new().with_schema(schema_of(fields)))
+}
+
+/// Takes spans of `wanted` rows in all from the front of `unread`.
+fn take_rows(unread: &mut VecDeque<Span>, mut wanted: usize) -> Vec<Span> {
+    let mut taken = Vec::new();
+    while wanted > 0
+        && let Some(next) = unread.front_mut()
+    {
+        let rows = next.rows.min(wanted);
+        taken.push(Span { position: next.position, rows });
+        wanted -= rows;
+        next.rows -= rows;
+        if next.rows == 0 {
+            unread.pop_front();
+        }
+    }
+    taken
+}
+
+/// Calls `each` with all the stored columns of `parts`, which are in order of file and row, a batch at a time.
 pub fn each_stored(
     place: &Place,
-    snapshot: &Snapshot,
-    kind: Kind,
+    files: &BTreeMap<i64, DataFile>,
+    parts: &[Part],
     mut each: impl FnMut(&Part, RecordBatch) -> Result<()>,
 ) -> Result<()> {
-    let stored: SchemaRef = kind.stored();
-    let names: Vec<&str> = stored.fields().iter().map(|field| field.name().as_str()).collect();
-    for parts in snapshot.parts(kind)?.chunk_by(|a, b| a.file_id == b.file_id) {
-        let reader = FileReader::open(place, &snapshot.files[&parts[0].file_id])?;
-        for read in reader.plan(parts.iter().map(|part| part.first_row..part.first_row + part.rows).enumerate()) {
-            for next in reader.read(read, &names, 64 << 10)? {
-                let (batch, spans) = next?;
-                let (batch, mut at) =
-                    (RecordBatch::try_new(stored.clone(), batch.columns().to_vec()).map_err(damaged)?, 0);
-                for (part, rows) in spans {
-                    each(&parts[part], batch.slice(at, rows))?;
-                    at += rows;
+    for parts in parts.chunk_by(|a, b| a.file_id == b.file_id) {
+        let file = &files[&parts[0].file_id];
+        let schema = file.kind.stored();
+        let names: Vec<String> = schema.fields().iter().map(|field| field.name().clone()).collect();
+        let reader = FileReader::open(place, file)?;
+
+        let stretches = parts.iter().enumerate().map(|(at, part)| Stretch { part: at, rows: part.range() });
+        for read in reader.plan(stretches) {
+            for rows in reader.read(read, &names, 64 << 10)? {
+                for (at, batch) in rows?.by_part() {
+                    each(&parts[at], RecordBatch::try_new(schema.clone(), batch.columns().to_vec()).map_err(damaged)?)?;
                 }
             }
         }
@@ -173,32 +233,32 @@ pub fn each_stored(
     Ok(())
 }
 
-/// Column chunks in memory, by where they start in the file.
-struct Chunks(Vec<(u64, Bytes)>);
+/// Column chunks in memory, each after its place in the file. To the Parquet reader they look like the file.
+struct ColumnChunks(Vec<(Range<u64>, Bytes)>);
 
-impl Chunks {
-    fn from(&self, start: u64) -> Result<Bytes, ParquetError> {
-        let chunk = self.0.iter().find(|(at, bytes)| (*at..at + bytes.len() as u64).contains(&start));
-        chunk
-            .map(|(at, bytes)| bytes.slice((start - at) as usize..))
-            .ok_or(ParquetError::EOF("outside its column".into()))
+impl ColumnChunks {
+    /// The rest of the chunk that holds byte `start` of the file.
+    fn rest_from(&self, start: u64) -> Result<Bytes, ParquetError> {
+        let found = self.0.iter().find(|(range, _)| range.contains(&start));
+        let (range, bytes) = found.ok_or_else(|| ParquetError::EOF("outside its column".into()))?;
+        Ok(bytes.slice((start - range.start) as usize..))
     }
 }
 
-impl Length for Chunks {
+impl Length for ColumnChunks {
     fn len(&self) -> u64 {
-        self.0.last().map_or(0, |(at, bytes)| at + bytes.len() as u64)
+        self.0.last().map_or(0, |(range, _)| range.end)
     }
 }
 
-impl ChunkReader for Chunks {
+impl ChunkReader for ColumnChunks {
     type T = bytes::buf::Reader<Bytes>;
 
     fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
-        self.from(start).map(Buf::reader)
+        self.rest_from(start).map(Buf::reader)
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
-        if length == 0 { Ok(Bytes::new()) } else { self.from(start)?.get_bytes(0, length) }
+        if length == 0 { Ok(Bytes::new()) } else { self.rest_from(start)?.get_bytes(0, length) }
     }
 }

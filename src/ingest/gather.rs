@@ -1,114 +1,127 @@
-//! Reads all the files of one ingest into the stage.
+//! Reads all the files of one ingest into the stage, side by side.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::collections::BTreeSet;
+use std::path::Path;
 
 use indexmap::IndexSet;
 
-use super::options::{IngestOptions, IngestReport};
-use super::read::{Context, Staged};
+use super::formats::facts::StagedFile;
+use super::formats::file::{Context, ReadOptions};
+use super::formats::stage_file;
+use super::options::IngestOptions;
+use super::report::IngestReport;
 use super::stage::Stage;
 use super::walk::{Entry, Found};
-use crate::decode::input::{Input, utf8};
+use crate::decode::guarded;
+use crate::decode::input::Input;
+use crate::decode::text::utf8;
 use crate::error::{Error, InFile, Result, Skip};
 use crate::pool::Pool;
+use crate::progress::Progress;
 
 /// A file and what it held.
-pub struct Gathered {
+pub struct GatheredFile {
     pub entry: Entry,
-    pub staged: Staged,
+    pub staged: StagedFile,
 }
 
-/// The staged files, and what is needed to go on with them.
-pub struct Batch<'a> {
+/// The staged files of one ingest, and what is needed to go on with them.
+pub struct Gathered<'a> {
     pub stage: Stage,
     pub pool: &'a Pool,
     pub options: &'a IngestOptions,
-    pub files: Vec<Gathered>,
-    /// From `--tasks`.
-    pub listed: Option<IndexSet<String>>,
+    pub files: Vec<GatheredFile>,
+    /// The ids from `--tasks`.
+    pub listed_tasks: Option<IndexSet<String>>,
 }
 
-/// Ends the ingest, or in a dry run notes the refusal and goes on.
-pub fn refuse(error: Error, options: &IngestOptions, report: &mut IngestReport) -> Result<()> {
-    if !options.dry_run {
-        return Err(error);
-    }
-    report.refused.push(error);
-    Ok(())
-}
-
+/// Reads the files. Rows that do not fit in memory go to the disk of `scratch_folder`.
 pub fn gather<'a>(
     found: Found,
-    spill_folder: PathBuf,
+    scratch_folder: &Path,
     pool: &'a Pool,
     options: &'a IngestOptions,
     report: &mut IngestReport,
-) -> Result<Batch<'a>> {
+) -> Result<Gathered<'a>> {
     let reading = options.for_reading()?;
+    let listed_tasks =
+        options.tasks.as_ref().map(|path| read_tasks(path, scratch_folder, &reading).in_file(path)).transpose()?;
+
+    // A file that was named twice is read once.
+    let mut paths = BTreeSet::new();
     let mut entries = found.files;
-    let mut seen = std::collections::HashSet::new();
-    entries.retain(|entry| seen.insert(entry.full.clone()));
+    entries.retain(|entry| paths.insert(entry.full.clone()));
     report.files = entries.iter().map(|entry| entry.shown.clone()).collect();
     report.skipped.extend(found.skipped.into_iter().map(|(path, reason)| (path, reason.into())));
+
     // Rows stay in memory up to the size of the largest file, so that many small files do not add up to much.
     let largest = entries.iter().map(|entry| entry.size).max().unwrap_or(0);
-    let stage = Stage::new(spill_folder, (largest as usize).clamp(16 << 20, 256 << 20), pool.threads());
-    let listed = options.tasks.as_ref().map(|path| read_tasks(path, &stage, &reading).in_file(path)).transpose()?;
-    let context = Context { stage: &stage, pool, options: &reading, paths: seen.into_iter().collect() };
-    let [done, total] = &options.progress;
-    total.store(entries.iter().map(|entry| entry.size).sum(), Ordering::Relaxed);
-    let results = pool.map(entries.into_iter(), |entry| {
-        let input = match &entry.content {
-            Some(content) => Input::new(content.try_clone()?, done.clone()),
-            None => Input::open(&entry.full, &stage, done.clone()),
-        };
-        let staged =
-            input.and_then(|input| super::read::read(&entry.full, entry.named, &input, &context)).in_file(&entry.shown);
-        match staged {
-            Err(error) if error.skip() == Skip::Never && !options.dry_run => Err(error),
-            staged => Ok((entry, staged)),
-        }
+    let stage = Stage::new(scratch_folder.into(), (largest as usize).clamp(16 << 20, 256 << 20), pool.threads());
+    let context = Context { stage: &stage, pool, options: &reading, paths };
+
+    options.progress.start(entries.iter().map(|entry| entry.size).sum());
+    let results = pool.map(entries.into_iter(), |entry| match read(&entry, &context, &options.progress) {
+        Err(error) if error.skip() == Skip::Never && !options.dry_run => Err(error),
+        result => Ok((entry, result)),
     })?;
-    let is_list = |entry: &Entry| {
-        options.tasks.as_ref().is_some_and(|list| list.canonicalize().ok() == entry.full.canonicalize().ok())
-    };
-    let any_results = results.iter().any(|(_, staged)| staged.is_ok());
-    let mut files = Vec::new();
-    for (entry, staged) in results {
-        match staged {
-            Ok(staged) => files.push(Gathered { entry, staged }),
-            Err(error) if error.skip() != Skip::Never && (!entry.named || is_list(&entry)) => {
-                report.skipped.push((entry.shown, error.message().into()));
-            }
-            Err(error) if error.skip() == Skip::BesideResults && any_results => {
-                report.skipped.push((entry.shown, error.message().into()))
-            }
-            Err(error) => refuse(error, options, report)?,
-        }
+
+    let files = keep_results(results, options, report)?;
+    for GatheredFile { entry, staged } in &files {
+        let located = |warning: &String| format!("{}: {warning}", entry.shown.display());
+        report.warnings.extend(staged.facts.warnings.iter().map(located));
     }
-    if files.is_empty() && report.refused.is_empty() {
-        let first = report.skipped.first().map(|(path, reason)| format!("{} was skipped: {reason}", path.display()));
-        let error = Error::input("no result files were found").fix(first.unwrap_or("the folder is empty".into()));
-        refuse(error, options, report)?;
-    }
-    for Gathered { entry, staged } in &files {
-        report
-            .warnings
-            .extend(staged.facts.warnings.iter().map(|warning| format!("{}: {warning}", entry.shown.display())));
-    }
-    let batch = Batch { stage, pool, options, files, listed };
-    report.warnings.extend(super::lookalikes::warnings(&batch));
-    Ok(batch)
+    Ok(Gathered { stage, pool, options, files, listed_tasks })
 }
 
-fn read_tasks(path: &Path, stage: &Stage, reading: &super::read::ReadOptions) -> Result<IndexSet<String>> {
-    let bytes = Input::open(path, stage, Arc::default())?.document(reading.encoding)?;
-    let ids: IndexSet<String> =
-        utf8(&bytes, 1)?.split(['\n', '\r']).map(str::trim).filter(|id| !id.is_empty()).map(Into::into).collect();
+fn read(entry: &Entry, context: &Context<'_>, progress: &Progress) -> Result<StagedFile> {
+    let input = match &entry.content {
+        Some(content) => Input::new(content.try_clone()?, progress.clone()),
+        None => Input::open(&entry.full, context.stage.scratch_folder(), progress.clone()),
+    };
+    input.and_then(|input| guarded(|| stage_file(&entry.full, entry.named, &input, context))).in_file(&entry.shown)
+}
+
+/// Returns the files that held results, and reports each of the others as skipped or refused.
+fn keep_results(
+    results: Vec<(Entry, Result<StagedFile>)>,
+    options: &IngestOptions,
+    report: &mut IngestReport,
+) -> Result<Vec<GatheredFile>> {
+    let any_results = results.iter().any(|(_, result)| result.is_ok());
+    let is_task_list = |entry: &Entry| {
+        options.tasks.as_ref().is_some_and(|list| list.canonicalize().ok() == entry.full.canonicalize().ok())
+    };
+    let may_skip = |entry: &Entry, error: &Error| match error.skip() {
+        Skip::Never => false,
+        Skip::InFolder => !entry.named || is_task_list(entry),
+        Skip::BesideResults => !entry.named || any_results,
+    };
+
+    let mut files = Vec::new();
+    for (entry, result) in results {
+        match result {
+            Ok(staged) => files.push(GatheredFile { entry, staged }),
+            Err(error) if may_skip(&entry, &error) => report.skipped.push((entry.shown, error.message().into())),
+            Err(error) => report.refuse(error, options)?,
+        }
+    }
+
+    if files.is_empty() && report.refused.is_empty() {
+        let hint = match report.skipped.first() {
+            Some((path, reason)) => format!("{} was skipped: {reason}", path.display()),
+            None => "the folder is empty".into(),
+        };
+        report.refuse(Error::input("no result files were found").with_hint(hint), options)?;
+    }
+    Ok(files)
+}
+
+fn read_tasks(path: &Path, scratch_folder: &Path, reading: &ReadOptions) -> Result<IndexSet<String>> {
+    let bytes = Input::open(path, scratch_folder, Progress::default())?.document(reading.encoding)?;
+    let lines = utf8(&bytes, 1)?.split(['\n', '\r']);
+    let ids: IndexSet<String> = lines.map(str::trim).filter(|id| !id.is_empty()).map(Into::into).collect();
     if ids.is_empty() {
-        return Err(Error::input("the list of tasks is empty").fix("write one task id a line"));
+        return Err(Error::input("the list of tasks is empty").with_hint("write one task id a line"));
     }
     Ok(ids)
 }

@@ -3,44 +3,50 @@
 
 use std::collections::HashMap;
 
-use super::gather::Batch;
-use crate::error::quoted;
+use super::formats::facts::RunFields;
+use super::gather::Gathered;
 use crate::model::names::folded;
+use crate::words::quoted;
 
 /// Beyond this many, ids were not typed.
 const TYPED_TASKS: usize = 100_000;
 
-fn first_pair<'a>(names: impl Iterator<Item = &'a str>) -> Option<String> {
+/// A warning for the first lookalikes among the tasks, and among each file's models, datasets and labels.
+pub fn lookalike_warnings(gathered: &Gathered<'_>) -> Vec<String> {
+    let mut warnings = Vec::new();
+    let tasks = gathered.stage.task_ids();
+    if let Some(pair) = first_pair(tasks.iter().take(TYPED_TASKS).map(|id| &**id)) {
+        warnings.push(format!("tasks {pair}"));
+    }
+
+    for file in gathered.files.iter().filter(|file| file.staged.pieces.len() > 1) {
+        let runs = || file.staged.pieces.keys();
+        let found = [
+            first_pair(runs().filter_map(|run| run.model.as_deref())),
+            first_pair(runs().filter_map(|run| run.dataset.as_deref())),
+            first_pair(runs().filter_map(|run| run.label.as_deref())),
+            some_lack_a_temperature(runs())
+                .then(|| "some rows of one model have no temperature, and became a run of their own".into()),
+        ];
+        warnings
+            .extend(found.into_iter().flatten().map(|warning| format!("{}: {warning}", file.entry.shown.display())));
+    }
+    warnings
+}
+
+fn first_pair<'a>(mut names: impl Iterator<Item = &'a str>) -> Option<String> {
     let mut seen = HashMap::new();
-    names.into_iter().find_map(|name| {
+    names.find_map(|name| {
         let first = *seen.entry(folded(name)).or_insert(name);
         (first != name).then(|| format!("{} and {} look alike, but were kept apart", quoted(first), quoted(name)))
     })
 }
 
-pub fn warnings(batch: &Batch<'_>) -> Vec<String> {
-    let tasks = batch.stage.tasks();
-    let mut warnings: Vec<String> = first_pair(tasks.iter().take(TYPED_TASKS).map(|id| &**id))
-        .map(|pair| format!("tasks {pair}"))
-        .into_iter()
-        .collect();
-    for file in batch.files.iter().filter(|file| file.staged.pieces.len() > 1) {
-        let (claims, shown) = (|| file.staged.pieces.iter().map(|(claim, _)| claim), file.entry.shown.display());
-        let pairs = [
-            first_pair(claims().filter_map(|claim| claim.model.as_deref())),
-            first_pair(claims().filter_map(|claim| claim.dataset.as_deref())),
-            first_pair(claims().filter_map(|claim| claim.label.as_deref())),
-        ];
-        warnings.extend(pairs.into_iter().flatten().map(|pair| format!("{shown}: {pair}")));
-        let mut stated = HashMap::new();
-        let mixed = claims().find(|claim| {
-            *stated.entry((&claim.model, &claim.dataset, &claim.label)).or_insert(claim.temperature.is_some())
-                != claim.temperature.is_some()
-        });
-        warnings
-            .extend(mixed.map(|_| {
-                format!("{shown}: some rows of one model have no temperature, and became a run of their own")
-            }));
-    }
-    warnings
+/// Whether two runs differ only in that one states a temperature.
+fn some_lack_a_temperature<'a>(mut runs: impl Iterator<Item = &'a RunFields>) -> bool {
+    let mut stated = HashMap::new();
+    runs.any(|run| {
+        let has_one = run.temperature.is_some();
+        *stated.entry((&run.model, &run.dataset, &run.label)).or_insert(has_one) != has_one
+    })
 }

@@ -1,11 +1,11 @@
-//! From staged files to the rows of runs.
+//! From result files to the rows of runs, in five steps.
 //!
-//! 1. `gather` reads the files into the stage, side by side.
-//! 2. `naming` decides each file's run fields, making *members*: what one file, or one run's folder, gives one run.
-//! 3. `plan` applies the merging rules, making *drafts*: a run, and the pieces that feed it. A stored run that
-//!    grows is read back as one more piece (`reload`), so a run's rows are always the output of one build.
-//! 4. `resolve` turns one task's rows into numbered samples, verdicts and counts, or refuses them.
-//! 5. `build` encodes those into data files.
+//! 1. `formats` reads each file, which `walk` found and `gather` hands out. What a file says of one run is a *piece*.
+//! 2. `stage` holds the pieces' rows in bounded memory, and gives them back sorted by task.
+//! 3. `naming` decides each piece's run fields. What one file, or one run's folder, gives a run is a *contribution*.
+//! 4. `merge` decides which contributions make one run, a *draft*, and turns each task's rows into numbered samples,
+//!    verdicts and counts.
+//! 5. `write` encodes those as data files.
 //!
 //! Nothing here changes a store. Committing is the store's job.
 
@@ -15,7 +15,7 @@ pub mod lookalikes;
 pub mod merge;
 pub mod naming;
 pub mod options;
-pub mod read;
+pub mod report;
 pub mod stage;
 pub mod walk;
 pub mod write;

@@ -1,15 +1,19 @@
-//! What a caller tells an ingest, and what it hears back.
+//! What a caller tells an ingest.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 
-use super::formats::{format_names, table};
-use super::read::ReadOptions;
-use crate::error::{Error, Result, quoted};
+use encoding_rs::Encoding;
+
+use super::formats::file::ReadOptions;
+use super::formats::format_names;
+use super::formats::table::roles::Choices;
+use crate::error::{Error, Result};
 use crate::limits;
-use crate::model::{Identity, names};
+use crate::model::names::check_given_name;
+use crate::model::run::check_temperature;
+use crate::progress::Progress;
+use crate::words::{comma_separated, quoted};
 
 /// How to read files and name their runs. The default takes everything from the files.
 #[derive(Clone, Debug, Default)]
@@ -41,8 +45,8 @@ pub struct IngestOptions {
     pub merge: Merge,
     /// Checks everything and stores nothing. Refusals are listed in the report instead of ending the call.
     pub dry_run: bool,
-    /// Bytes read so far, and bytes to read.
-    pub(crate) progress: [Arc<AtomicU64>; 2],
+    /// Shows how far the ingest has come while it runs.
+    pub progress: Progress,
 }
 
 /// What to do with samples that overlap a run's.
@@ -58,86 +62,49 @@ pub enum Merge {
     Replace,
 }
 
-/// What an ingest did, or in a dry run would do.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct IngestReport {
-    /// The runs that the files belong to.
-    pub runs: Vec<IngestedRun>,
-    /// Files that were passed over, each with the reason.
-    pub skipped: Vec<(PathBuf, String)>,
-    /// Things to know that did not stop the ingest.
-    pub warnings: Vec<String>,
-    /// In a dry run, everything that would have stopped it.
-    pub refused: Vec<Error>,
-    /// Every file that was looked at.
-    pub(crate) files: Vec<PathBuf>,
-}
-
-/// One run of an [`IngestReport`].
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct IngestedRun {
-    /// The run's name.
-    pub run: String,
-    /// What happened to it.
-    pub action: IngestAction,
-    /// The format it was read from.
-    pub format: String,
-    /// The files of this ingest that belong to it.
-    pub files: Vec<PathBuf>,
-    pub(crate) identity: Identity,
-    /// Tasks and samples, unless the run was left as it was.
-    pub(crate) size: Option<(i64, i64)>,
-}
-
-/// What happened to a run.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-#[non_exhaustive]
-pub enum IngestAction {
-    /// It is new.
-    Added,
-    /// It gained tasks, suites or samples.
-    Extended,
-    /// It took the place of a stored run.
-    Replaced,
-    /// It held these files already.
-    Unchanged,
-}
-
-impl IngestAction {
-    pub(crate) fn name(self) -> &'static str {
-        ["added", "extended", "replaced", "unchanged"][self as usize]
+impl Merge {
+    /// What the flags `append` and `replace` ask for.
+    pub(crate) fn from_flags(append: bool, replace: bool) -> Option<Self> {
+        match (append, replace) {
+            (false, false) => Some(Self::Refuse),
+            (true, false) => Some(Self::Append),
+            (false, true) => Some(Self::Replace),
+            (true, true) => None,
+        }
     }
 }
 
 impl IngestOptions {
     /// Checks the options, and returns those that decide what bytes mean.
-    pub(super) fn for_reading(&self) -> Result<ReadOptions> {
-        for (what, name) in [("model", &self.model), ("dataset", &self.dataset), ("label", &self.label)] {
-            limits::check_name(what, name.as_deref().unwrap_or_default())?;
-            if what != "label" && name.as_ref().is_some_and(|name| name.trim().is_empty()) {
-                return Err(Error::input(format!("the {what} is empty")));
-            }
-        }
-        self.temperature.map(names::temperature).transpose()?;
+    pub(crate) fn for_reading(&self) -> Result<ReadOptions> {
+        self.check_run_fields()?;
         if let Some(format) = self.format.as_deref().filter(|format| format_names().all(|name| name != *format)) {
-            let known: Vec<&str> = format_names().collect();
             return Err(Error::input(format!("there is no format {}", quoted(format)))
-                .fix(format!("the formats are {}", known.join(", "))));
+                .with_hint(format!("the formats are {}", comma_separated(format_names()))));
         }
-        let encoding = self.encoding.as_ref().map(|label| {
-            let respelt = label.to_lowercase().replace("latin-1", "latin1");
-            encoding_rs::Encoding::for_label_no_replacement(respelt.as_bytes()).ok_or_else(|| {
-                Error::input(format!("there is no encoding {}", quoted(label)))
-                    .fix("use a label such as windows-1252, shift_jis or utf-16le")
-            })
-        });
         Ok(ReadOptions {
             format: self.format.clone(),
-            columns: table::columns::Choices::new(&self.columns)?,
-            encoding: encoding.transpose()?,
+            columns: Choices::new(&self.columns)?,
+            encoding: self.encoding.as_deref().map(encoding_named).transpose()?,
             samples: self.samples.map(i64::from),
         })
     }
+
+    fn check_run_fields(&self) -> Result<()> {
+        for (what, name) in [("model", &self.model), ("dataset", &self.dataset)] {
+            name.iter().try_for_each(|name| check_given_name(what, name))?;
+        }
+        limits::check_name("label", self.label.as_deref().unwrap_or_default())?;
+        self.temperature.map(check_temperature).transpose()?;
+        Ok(())
+    }
+}
+
+fn encoding_named(label: &str) -> Result<&'static Encoding> {
+    // Python's spelling is not among the standard's.
+    let respelt = label.to_lowercase().replace("latin-1", "latin1");
+    Encoding::for_label_no_replacement(respelt.as_bytes()).ok_or_else(|| {
+        Error::input(format!("there is no encoding {}", quoted(label)))
+            .with_hint("use a label such as windows-1252, shift_jis or utf-16le")
+    })
 }

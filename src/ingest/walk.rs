@@ -16,6 +16,7 @@ pub struct Entry {
     pub shown: PathBuf,
     /// From the root, with links left as they are: their names are the ones the user chose.
     pub full: PathBuf,
+    /// Whether the user named this file, rather than a folder above it.
     pub named: bool,
     pub size: u64,
     /// For `sources.path`.
@@ -27,15 +28,19 @@ pub struct Entry {
 impl Entry {
     /// Input that has a name but no place.
     pub fn placeless(shown: &str, name: &str, content: Option<File>) -> Self {
-        let (size, content) = (0, content.map(Arc::new));
+        let size = content.as_ref().and_then(|file| file.metadata().ok()).map_or(0, |metadata| metadata.len());
+        let content = content.map(Arc::new);
         Self { shown: shown.into(), full: name.into(), named: true, size, recorded: name.into(), content }
     }
 }
 
+/// The files that some paths lead to.
 #[derive(Default)]
 pub struct Found {
     pub files: Vec<Entry>,
+    /// What was passed over, and why.
     pub skipped: Vec<(PathBuf, &'static str)>,
+    /// The real path of each folder that has been read.
     folders: HashSet<PathBuf>,
 }
 
@@ -50,41 +55,56 @@ impl Found {
         if !metadata.is_dir() {
             return self.push(path, true, metadata.len());
         }
-        let mut walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
+        self.add_folder(path, is_store)
+    }
+
+    fn add_folder(&mut self, folder: &Path, is_store: impl Fn(&Path) -> bool) -> Result<()> {
+        let mut walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
         while let Some(entry) = walk.next() {
-            let entry = match entry {
-                Ok(entry) => entry,
-                Err(error) => {
-                    let at = error.path().unwrap_or(path);
-                    let dangling = at.is_symlink() && !at.exists();
-                    if error.loop_ancestor().is_none() && !dangling {
-                        return Err(Error::input(error.to_string()).in_file(at));
-                    }
-                    self.skipped.push((at.into(), "a link that leads nowhere, or in a loop"));
-                    continue;
+            match entry {
+                Err(error) => self.skip_bad_link(&error, folder)?,
+                Ok(file) if file.file_type().is_file() => {
+                    self.push(file.path(), false, file.metadata().map_or(0, |metadata| metadata.len()))?;
                 }
-            };
-            if entry.file_type().is_file() {
-                self.push(entry.path(), false, entry.metadata().map_or(0, |metadata| metadata.len()))?;
-                continue;
-            }
-            let reason = if !entry.file_type().is_dir() {
-                "not a regular file"
-            } else if is_store(entry.path()) {
-                "a passk store or export"
-            } else if entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".") {
-                // .git, and the copies in .ipynb_checkpoints.
-                "a hidden folder"
-            } else if !self.folders.insert(entry.path().canonicalize()?) {
-                "a folder that was read under another name"
-            } else {
-                continue;
-            };
-            self.skipped.push((entry.path().into(), reason));
-            if entry.file_type().is_dir() {
-                walk.skip_current_dir();
+                Ok(other) if !other.file_type().is_dir() => {
+                    self.skipped.push((other.into_path(), "not a regular file"))
+                }
+                Ok(inner) => {
+                    if let Some(reason) = self.reason_to_skip(&inner, &is_store)? {
+                        self.skipped.push((inner.into_path(), reason));
+                        walk.skip_current_dir();
+                    }
+                }
             }
         }
+        Ok(())
+    }
+
+    fn reason_to_skip(
+        &mut self,
+        folder: &walkdir::DirEntry,
+        is_store: impl Fn(&Path) -> bool,
+    ) -> Result<Option<&'static str>> {
+        Ok(if is_store(folder.path()) {
+            Some("a passk store or export")
+        } else if folder.depth() > 0 && folder.file_name().as_encoded_bytes().starts_with(b".") {
+            // .git, and the copies in .ipynb_checkpoints.
+            Some("a hidden folder")
+        } else if !self.folders.insert(folder.path().canonicalize()?) {
+            Some("a folder that was read under another name")
+        } else {
+            None
+        })
+    }
+
+    /// Any other failure of a walk might hide results, and is an error.
+    fn skip_bad_link(&mut self, error: &walkdir::Error, folder: &Path) -> Result<()> {
+        let path = error.path().unwrap_or(folder);
+        let dangling = path.is_symlink() && !path.exists();
+        if error.loop_ancestor().is_none() && !dangling {
+            return Err(Error::input(error.to_string()).in_file(path));
+        }
+        self.skipped.push((path.into(), "a link that leads nowhere, or in a loop"));
         Ok(())
     }
 

@@ -1,15 +1,16 @@
-//! How datasets, runs and task sets are spelt.
+//! How datasets, names and task sets are spelt, compared and ordered.
 
 use std::cmp::Ordering;
-use std::fmt::Write;
 
 use icu_normalizer::ComposingNormalizerBorrowed;
 use sha2::{Digest, Sha256};
 
-use super::{Identity, PLUS};
+use super::verdict::PLUS;
 use crate::error::{Error, Result};
+use crate::limits;
 
-/// `HumanEval+` is dataset `humaneval`, suite `plus`. The `+` of `humaneval-c++` is part of the name.
+/// Splits a dataset as people write it: `HumanEval+` is dataset `humaneval`, suite `plus`.
+/// The `+` of `humaneval-c++` is part of the name.
 pub fn dataset_and_suite(name: &str) -> (String, Option<&'static str>) {
     let name = name.trim().to_lowercase();
     match name.strip_suffix('+') {
@@ -18,7 +19,7 @@ pub fn dataset_and_suite(name: &str) -> (String, Option<&'static str>) {
     }
 }
 
-/// The usual one of the ways that Unicode has to write the same letters.
+/// The name in Unicode's composed form, so that `é` is equal however it was typed.
 pub fn composed(name: &str) -> String {
     ComposingNormalizerBorrowed::new_nfc().normalize(name).into()
 }
@@ -28,69 +29,63 @@ pub fn folded(name: &str) -> String {
     ComposingNormalizerBorrowed::new_nfkc().normalize(name).trim_end_matches(['.', ',', ';']).to_lowercase()
 }
 
-pub fn temperature(value: f64) -> Result<f64> {
-    if !value.is_finite() || value < 0.0 {
-        return Err(Error::input(format!("a temperature is a number from 0 up, not {value}")));
-    }
-    Ok(value.abs())
+/// Whether digits start with a zero that a number would lose, as in `007`.
+pub fn is_zero_padded(digits: &str) -> bool {
+    digits.strip_prefix('0').is_some_and(|rest| rest.starts_with(|next: char| next.is_ascii_digit()))
 }
 
-/// Names a run for good: `wanted`, or else the best name that `take` grants.
-pub fn run_name(
-    identity: &Identity,
-    wanted: Option<&str>,
-    mut take: impl FnMut(&str) -> Result<bool>,
-) -> Result<String> {
-    let mut plain = format!("{}@{}", identity.model, identity.dataset);
-    plain.extend(identity.temperature.map(|temperature| format!(":t{temperature}")));
-    plain.extend(identity.label.as_ref().map(|label| format!(":{label}")));
-    let versioned = identity.dataset_version.as_ref().map(|version| format!("{plain}:{version:.8}"));
-    let (mut names, mut count) = (wanted.map(String::from).into_iter().chain([plain.clone()]).chain(versioned), 1);
-    loop {
-        let name = names.next().unwrap_or_else(|| {
-            count += 1;
-            format!("{plain}:{count}")
-        });
-        if take(&name)? {
-            return Ok(name);
-        }
-    }
+/// The SHA-256 of some bytes, in hex.
+pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(bytes))
 }
 
-pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().fold(String::new(), |mut text, byte| {
-        let _ = write!(text, "{byte:02x}");
-        text
-    })
+/// The first 64 bits of a text's SHA-256.
+pub fn hash_64(text: &str) -> u64 {
+    let digest: [u8; 32] = Sha256::digest(text).into();
+    u64::from_be_bytes(*digest.first_chunk().expect("32 bytes hold 8"))
 }
 
+/// [`hash_64`] in hex. Stores hold these, so it must never change.
 pub fn short_hash(text: &str) -> String {
-    hex(&Sha256::digest(text)[..8])
+    format!("{:016x}", hash_64(text))
 }
 
 /// The hash of a set of task ids: the sum of their hashes, so that shares of the set can be added in any order.
 #[derive(Clone, Copy, Debug, Default, Eq, Hash, PartialEq)]
-pub struct TaskSet(pub u64);
+pub struct TaskSet(u64);
 
 impl TaskSet {
+    /// The set of one task.
     pub fn of(task_id: &str) -> Self {
-        Self(Sha256::digest(task_id)[..8].iter().fold(0, |sum, &byte| sum << 8 | u64::from(byte)))
+        Self(hash_64(task_id))
     }
 
+    /// Adds tasks that the set does not have yet.
     pub fn add(&mut self, other: Self) {
         self.0 = self.0.wrapping_add(other.0);
     }
 
+    /// The 12 hex digits of the `task_set` column.
     pub fn name(self) -> String {
         format!("{:012x}", self.0 >> 16)
     }
 }
 
 /// Orders `Task/2` before `Task/10`.
-pub fn natural(a: &str, b: &str) -> Ordering {
+pub fn natural_order(a: &str, b: &str) -> Ordering {
+    /// Splits a text into digits and other words. Digits sort by their length first, and before any other word.
     fn words(text: &str) -> impl Iterator<Item = (usize, &[u8])> {
         let words = text.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
         words.map(|word| (if word[0].is_ascii_digit() { word.len() } else { usize::MAX }, word))
     }
     words(a).cmp(words(b))
+}
+
+/// Refuses a name that is blank or too long. `what` says what it is the name of.
+pub fn check_given_name(what: &str, name: &str) -> Result<()> {
+    limits::check_name(what, name)?;
+    if name.trim().is_empty() {
+        return Err(Error::input(format!("the {what} is empty")));
+    }
+    Ok(())
 }

@@ -1,107 +1,190 @@
-//! Arrow values in the forms that everyone else reads.
+//! Building Arrow columns, and reading them in the forms that everyone else takes.
 
+use std::collections::HashSet;
+use std::iter;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions, StringViewArray};
-use arrow::compute::cast;
-use arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
+use arrow::array::{
+    Array, ArrayRef, AsArray, Float64Array, Int64Array, MapBuilder, MapFieldNames, RecordBatch, RecordBatchOptions,
+    StringArray, StringBuilder, StringViewArray, UInt32Array,
+};
+use arrow::compute::{cast, take};
+use arrow::datatypes::{DataType, Field, FieldRef, Fields, Int64Type, Schema, SchemaRef};
 use arrow::util::display::array_value_to_string;
 use serde_json::Value;
 
+use super::run::Tags;
 use crate::error::Result;
 
-/// The type without views, dictionaries or large offsets, which older readers lack.
-pub fn plain_type(kind: &DataType) -> DataType {
-    let field = |field: &FieldRef| Arc::new(Field::clone(field).with_data_type(plain_type(field.data_type())));
-    match kind {
-        DataType::Utf8View | DataType::LargeUtf8 => DataType::Utf8,
-        DataType::BinaryView => DataType::Binary,
-        DataType::Dictionary(_, values) => plain_type(values),
-        DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _) => {
-            DataType::List(field(item))
-        }
-        DataType::Map(entries, sorted) => DataType::Map(field(entries), *sorted),
-        DataType::Struct(fields) => DataType::Struct(fields.iter().map(field).collect()),
-        other => other.clone(),
-    }
-}
-
-pub fn plain(array: &ArrayRef) -> Result<ArrayRef> {
-    Ok(cast(array, &plain_type(array.data_type()))?)
-}
-
-/// With plain types, and a second `run` renamed `run_2`: JSON and Parquet cannot hold a name twice.
-pub fn plain_schema(schema: &Schema) -> SchemaRef {
-    let mut taken = std::collections::HashSet::new();
-    let fields = schema.fields().iter().map(|field| {
-        let numbered =
-            (2..).map(|count| format!("{}_{count}", field.name())).filter(|name| schema.index_of(name).is_err());
-        let name = [field.name().clone()].into_iter().chain(numbered).find(|name| taken.insert(name.clone()));
-        Field::new(name.unwrap_or_default(), plain_type(field.data_type()), field.is_nullable())
-    });
-    Arc::new(Schema::new(fields.collect::<Vec<_>>()))
-}
-
-pub fn plain_batch(batch: &RecordBatch) -> Result<RecordBatch> {
-    let columns = batch.columns().iter().map(plain).collect::<Result<_>>()?;
-    batch_of(plain_schema(batch.schema_ref()), columns, batch.num_rows())
+/// A schema of these fields.
+pub fn schema_of(fields: impl IntoIterator<Item = impl Into<FieldRef>>) -> SchemaRef {
+    Arc::new(Schema::new(fields.into_iter().map(Into::into).collect::<Vec<FieldRef>>()))
 }
 
 /// A batch, which may have rows and no columns.
 pub fn batch_of(schema: SchemaRef, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
-    Ok(RecordBatch::try_new_with_options(schema, columns, &RecordBatchOptions::new().with_row_count(Some(rows)))?)
+    let options = RecordBatchOptions::new().with_row_count(Some(rows));
+    Ok(RecordBatch::try_new_with_options(schema, columns, &options)?)
 }
 
-/// One value of a [`plain`] array. JSON has no NaN or infinity, so those become text.
-pub fn json(array: &ArrayRef, row: usize) -> Result<Value> {
-    if array.is_null(row) || array.data_type().is_null() {
+/// A batch of named columns, any of which may hold NULL.
+pub fn named_columns<N: AsRef<str>>(columns: impl IntoIterator<Item = (N, ArrayRef)>) -> Result<RecordBatch> {
+    Ok(RecordBatch::try_from_iter_with_nullable(columns.into_iter().map(|(name, column)| (name, column, true)))?)
+}
+
+/// A column of text, for a result.
+pub fn text_column<T: AsRef<str>>(values: impl IntoIterator<Item = Option<T>>) -> ArrayRef {
+    Arc::new(values.into_iter().collect::<StringArray>())
+}
+
+/// A column of text in the type that a store's tables have.
+pub fn text_view_column<T: AsRef<str>>(values: impl IntoIterator<Item = Option<T>>) -> ArrayRef {
+    Arc::new(values.into_iter().collect::<StringViewArray>())
+}
+
+/// A column of whole numbers.
+pub fn integer_column(values: impl IntoIterator<Item = Option<i64>>) -> ArrayRef {
+    Arc::new(values.into_iter().collect::<Int64Array>())
+}
+
+/// A column of doubles.
+pub fn float_column(values: impl IntoIterator<Item = Option<f64>>) -> ArrayRef {
+    Arc::new(values.into_iter().collect::<Float64Array>())
+}
+
+/// Builds a column of maps from text to text.
+pub struct MapColumn(MapBuilder<StringBuilder, StringBuilder>);
+
+impl MapColumn {
+    /// A column with no rows yet.
+    pub fn new() -> Self {
+        let names = MapFieldNames { entry: "entries".into(), key: "key".into(), value: "value".into() };
+        Self(MapBuilder::new(Some(names), StringBuilder::new(), StringBuilder::new()))
+    }
+
+    /// Adds a row.
+    pub fn push(&mut self, map: &Tags) -> Result<()> {
+        for (key, value) in map {
+            self.0.keys().append_value(key);
+            self.0.values().append_value(value);
+        }
+        Ok(self.0.append(true)?)
+    }
+
+    /// The finished column.
+    pub fn finish(mut self) -> ArrayRef {
+        Arc::new(self.0.finish())
+    }
+}
+
+/// The type without views, dictionaries or large offsets, which older readers lack.
+pub fn plain_type(data_type: &DataType) -> DataType {
+    let plain_field = |field: &FieldRef| Arc::new(Field::clone(field).with_data_type(plain_type(field.data_type())));
+    match data_type {
+        DataType::Utf8View | DataType::LargeUtf8 => DataType::Utf8,
+        DataType::BinaryView => DataType::Binary,
+        DataType::Dictionary(_, values) => plain_type(values),
+        DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _) => {
+            DataType::List(plain_field(item))
+        }
+        DataType::Map(entries, sorted) => DataType::Map(plain_field(entries), *sorted),
+        DataType::Struct(fields) => DataType::Struct(fields.iter().map(plain_field).collect()),
+        other => other.clone(),
+    }
+}
+
+/// The column in its [`plain_type`].
+pub fn plain_column(column: &ArrayRef) -> Result<ArrayRef> {
+    Ok(cast(column, &plain_type(column.data_type()))?)
+}
+
+/// The schema with plain types, and a second `run` renamed `run_2`: JSON and Parquet cannot hold a name twice.
+pub fn plain_schema(schema: &Schema) -> SchemaRef {
+    let mut taken = HashSet::new();
+    schema_of(schema.fields().iter().map(|field| {
+        let numbered = (2..).map(|count| format!("{}_{count}", field.name()));
+        let unused = numbered.filter(|name| schema.index_of(name).is_err());
+        let name = iter::once(field.name().clone()).chain(unused).find(|name| taken.insert(name.clone()));
+        Field::new(name.unwrap_or_default(), plain_type(field.data_type()), field.is_nullable())
+    }))
+}
+
+/// The batch in its [`plain_schema`].
+pub fn plain_batch(batch: &RecordBatch) -> Result<RecordBatch> {
+    let columns = batch.columns().iter().map(plain_column).collect::<Result<_>>()?;
+    batch_of(plain_schema(batch.schema_ref()), columns, batch.num_rows())
+}
+
+/// One value of a [`plain_column`] as JSON. JSON has no NaN or infinity, so those become text.
+pub fn json_value(column: &ArrayRef, row: usize) -> Result<Value> {
+    if column.is_null(row) || column.data_type().is_null() {
         return Ok(Value::Null);
     }
-    Ok(match array.data_type() {
-        DataType::Boolean => array.as_boolean().value(row).into(),
-        DataType::Utf8 => array.as_string::<i32>().value(row).into(),
-        DataType::Int64 => array.as_primitive::<arrow::datatypes::Int64Type>().value(row).into(),
+    Ok(match column.data_type() {
+        DataType::Boolean => column.as_boolean().value(row).into(),
+        DataType::Utf8 => column.as_string::<i32>().value(row).into(),
+        DataType::Int64 => column.as_primitive::<Int64Type>().value(row).into(),
         DataType::List(_) => {
-            let items = array.as_list::<i32>().value(row);
-            Value::Array((0..items.len()).map(|item| json(&items, item)).collect::<Result<_>>()?)
+            let items = column.as_list::<i32>().value(row);
+            Value::Array((0..items.len()).map(|item| json_value(&items, item)).collect::<Result<_>>()?)
         }
         DataType::Map(..) => {
-            let entries = array.as_map().value(row);
-            let entry = |at: usize| Ok((array_value_to_string(entries.column(0), at)?, json(entries.column(1), at)?));
+            let entries = column.as_map().value(row);
+            let entry = |at| Ok((array_value_to_string(entries.column(0), at)?, json_value(entries.column(1), at)?));
             Value::Object((0..entries.len()).map(entry).collect::<Result<_>>()?)
         }
-        DataType::Struct(fields) => {
-            let columns = fields.iter().zip(array.as_struct().columns());
-            Value::Object(
-                columns.map(|(field, column)| Ok((field.name().clone(), json(column, row)?))).collect::<Result<_>>()?,
-            )
-        }
-        kind => {
-            let text = array_value_to_string(array, row)?;
-            kind.is_numeric().then(|| text.parse().ok()).flatten().map_or(Value::String(text), Value::Number)
+        DataType::Struct(fields) => Value::Object(json_object(fields, column.as_struct().columns(), row)?),
+        other => {
+            let text = array_value_to_string(column, row)?;
+            match text.parse() {
+                Ok(number) if other.is_numeric() => Value::Number(number),
+                _ => Value::String(text),
+            }
         }
     })
 }
 
-/// Repeats values: each span is a position in `array` and how many times.
-pub fn repeat(array: &ArrayRef, spans: &[(usize, usize)]) -> Result<ArrayRef> {
-    let mut positions = Vec::with_capacity(spans.iter().map(|span| span.1).sum());
-    spans.iter().for_each(|&(at, times)| positions.extend(std::iter::repeat_n(at as u32, times)));
-    Ok(arrow::compute::take(array, &arrow::array::UInt32Array::from(positions), None)?)
+/// One row of some plain columns, as a JSON object.
+pub fn json_object(fields: &Fields, columns: &[ArrayRef], row: usize) -> Result<serde_json::Map<String, Value>> {
+    fields.iter().zip(columns).map(|(field, column)| Ok((field.name().clone(), json_value(column, row)?))).collect()
+}
+
+/// Consecutive rows that belong to one thing, such as one part or one task.
+#[derive(Clone, Copy, Debug)]
+pub struct Span {
+    /// That thing's position in its own list.
+    pub position: usize,
+    pub rows: usize,
+}
+
+/// A column that gives the rows of each span the value at the span's position in `values`.
+pub fn repeat(values: &ArrayRef, spans: &[Span]) -> Result<ArrayRef> {
+    let mut positions = Vec::with_capacity(spans.iter().map(|span| span.rows).sum());
+    for span in spans {
+        positions.extend(iter::repeat_n(span.position as u32, span.rows));
+    }
+    Ok(take(values, &UInt32Array::from(positions), None)?)
 }
 
 /// The stretches of equal values in some rows of a text column. NULLs are not told from other values.
 pub fn stretches(texts: &StringViewArray, rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-    let (views, mut start) = (texts.views(), rows.start);
-    std::iter::from_fn(move || {
-        let from = Some(start).filter(|&start| start < rows.end)?;
-        // Equal views are equal texts. Unequal ones may be too, when the texts are long and stored apart.
+    let views = texts.views();
+    let mut end = rows.start;
+    iter::from_fn(move || {
+        let start = end;
+        if start >= rows.end {
+            return None;
+        }
         loop {
-            let view = views[start];
-            start += views[start..rows.end].iter().take_while(|&&other| other == view).count();
-            if start == rows.end || views[start] as u64 != view as u64 || texts.value(start) != texts.value(from) {
-                return Some(from..start);
+            // Equal views are equal texts, and much cheaper to compare.
+            let view = views[end];
+            end += views[end..rows.end].iter().take_while(|&&other| other == view).count();
+
+            // Long texts that are stored apart have different views and may still be equal. The low half of a view
+            // holds the length and the first four bytes, which mostly settles it.
+            if end == rows.end || views[end] as u64 != view as u64 || texts.value(end) != texts.value(start) {
+                return Some(start..end);
             }
         }
     })

@@ -1,3 +1,9 @@
+//! Results for people: text, charts, the report, paper tables and the verdicts of gates.
+//!
+//! The figures all come from SQL. What is here chooses among them and lays them out.
+
+pub mod gates;
 pub mod paper;
 pub mod report;
+pub mod scores;
 pub mod text;

@@ -1,61 +1,14 @@
-//! Warnings about a query that runs but may mislead, and hints for one that fails.
+//! Warnings about a query that runs but may mislead.
 
-use std::collections::{BTreeSet, HashMap};
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::collections::HashMap;
 
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::{Aggregate, Expr, ExprSchemable, LogicalPlan, Operator};
 
-use super::scope::Scope;
+use super::notes::Notes;
 use crate::disk::snapshot::Snapshot;
-use crate::error::{Error, nearest, quoted};
 use crate::model::names::dataset_and_suite;
-use crate::pool::lock;
-
-/// What one statement has met.
-#[derive(Debug, Default)]
-pub struct Notes {
-    /// Some task had fewer samples than k.
-    too_few: AtomicBool,
-    /// A score is averaged with no regard to suite, and the suites that `tasks` was read for.
-    pools_suites: AtomicBool,
-    suites: Mutex<BTreeSet<String>>,
-    others: Mutex<BTreeSet<String>>,
-}
-
-pub const TOO_FEW: &str = "some tasks have fewer samples than k (n < k), so their pass@k is NULL. \
-    avg() drops those tasks silently; mean_pass_at_k gives NULL instead";
-
-impl Notes {
-    /// Passes on a task's score, noting if it had none.
-    #[inline]
-    pub fn score(&self, score: Option<f64>) -> Option<f64> {
-        if score.is_none() {
-            self.too_few.store(true, Ordering::Relaxed);
-        }
-        score
-    }
-
-    pub fn read_suites<'a>(&self, suites: impl Iterator<Item = &'a String>) {
-        if self.pools_suites.load(Ordering::Relaxed) {
-            lock(&self.suites).extend(suites.cloned());
-        }
-    }
-
-    pub fn warnings(&self) -> Vec<String> {
-        let suites = lock(&self.suites);
-        let pooled = (suites.len() > 1).then(|| {
-            let names: Vec<String> = suites.iter().take(5).map(|name| quoted(name)).collect();
-            format!(
-                "the score is averaged over several suites ({}); add `suite` to GROUP BY or WHERE",
-                names.join(", ")
-            )
-        });
-        let too_few = self.too_few.load(Ordering::Relaxed).then(|| TOO_FEW.to_owned());
-        too_few.into_iter().chain(pooled).chain(lock(&self.others).iter().cloned()).collect()
-    }
-}
+use crate::words::quoted;
 
 fn mentions(expression: &Expr, name: &str) -> bool {
     expression.column_refs().iter().any(|column| column.name == name)
@@ -75,6 +28,7 @@ fn has_loose_suites(plan: &LogicalPlan) -> bool {
     }
 }
 
+/// Whether an aggregate averages scores over whatever suites there are.
 fn pools_suites(aggregate: &Aggregate) -> bool {
     let averages = |expression: &Expr| {
         let found = expression.exists(|inner| {
@@ -91,94 +45,66 @@ fn pools_suites(aggregate: &Aggregate) -> bool {
         && has_loose_suites(&aggregate.input)
 }
 
-/// Looks over a statement's plan before it is optimised.
-pub fn inspect(plan: &LogicalPlan, scope: &Scope, notes: &Notes) {
-    let warn = |warning: String| lock(&notes.others).extend([warning]);
-    let check_dataset = |column: &Expr, value: &Expr| {
-        let (Expr::Column(column), Expr::Literal(value, _)) = (column, value) else { return };
-        let Some(typed) = value.try_as_str().flatten().filter(|_| column.name == "dataset") else { return };
-        let (dataset, suite) = dataset_and_suite(typed);
-        if dataset != typed && scope.whole.snapshot.runs.iter().all(|run| run.identity.dataset != typed) {
-            let suite = suite.map(|suite| format!(" AND suite = '{suite}'")).unwrap_or_default();
-            warn(format!("no dataset is called {}; write dataset = '{dataset}'{suite}", quoted(typed)));
-        }
-    };
+/// Looks over a statement's plan before it is optimised. `store` is the snapshot before any slice.
+pub fn inspect(plan: &LogicalPlan, store: &Snapshot, notes: &Notes) {
+    // The visitors never fail.
     let _ = plan.apply_with_subqueries(|node| {
         if let LogicalPlan::Aggregate(aggregate) = node
             && pools_suites(aggregate)
         {
-            notes.pools_suites.store(true, Ordering::Relaxed);
+            notes.pools_suites();
         }
         node.apply_expressions(|expression| {
             expression.apply(|inner| {
-                let whole = |side: &Expr| {
-                    node.inputs().iter().any(|input| side.get_type(input.schema()).is_ok_and(|kind| kind.is_integer()))
-                };
-                match inner {
-                    // `sample / 10` makes buckets on purpose; one count over another is meant as a share.
-                    Expr::BinaryExpr(both)
-                        if both.op == Operator::Divide
-                            && whole(&both.left)
-                            && whole(&both.right)
-                            && !mentions(&both.left, "sample") =>
-                    {
-                        warn(
-                            "integer division rounds down, so 3 / 10 is 0; write 1.0 * c / n, or use pass_at_k".into(),
-                        );
-                    }
-                    Expr::BinaryExpr(both) if both.op == Operator::Eq => check_dataset(&both.left, &both.right),
-                    Expr::InList(within) => within.list.iter().for_each(|value| check_dataset(&within.expr, value)),
-                    _ => {}
-                }
+                inspect_expression(inner, node, store, notes);
                 Ok(TreeNodeRecursion::Continue)
             })
         })
     });
 }
 
-/// Warns when runs that share a ranking were graded by different versions of their dataset.
-pub fn check_versions(snapshot: &Snapshot, notes: &Notes) {
-    let mut first: HashMap<(&str, &str), &str> = HashMap::new();
-    for run in &snapshot.runs {
-        let Some(version) = run.identity.dataset_version.as_deref() else { continue };
-        if *first.entry((&run.identity.dataset, &run.task_set)).or_insert(version) != version {
-            let dataset = quoted(&run.identity.dataset);
-            lock(&notes.others).insert(format!(
-                "runs of {dataset} with different dataset versions share a ranking, though their tests may differ; \
-                 choose one with --where \"dataset_version = '...'\""
-            ));
+fn inspect_expression(expression: &Expr, node: &LogicalPlan, store: &Snapshot, notes: &Notes) {
+    let is_whole = |side: &Expr| {
+        node.inputs().iter().any(|input| side.get_type(input.schema()).is_ok_and(|data_type| data_type.is_integer()))
+    };
+    match expression {
+        // `sample / 10` makes buckets on purpose; one count over another is meant as a share.
+        Expr::BinaryExpr(both)
+            if both.op == Operator::Divide
+                && is_whole(&both.left)
+                && is_whole(&both.right)
+                && !mentions(&both.left, "sample") =>
+        {
+            notes.warn("integer division rounds down, so 3 / 10 is 0; write 1.0 * c / n, or use pass_at_k");
         }
+        Expr::BinaryExpr(both) if both.op == Operator::Eq => check_dataset(&both.left, &both.right, store, notes),
+        Expr::InList(within) => within.list.iter().for_each(|value| check_dataset(&within.expr, value, store, notes)),
+        _ => {}
     }
 }
 
-/// Makes DataFusion's message a user's.
-pub fn explain(message: &str) -> Error {
-    if let Some((_, ours)) = message.split_once(super::functions::MISUSE) {
-        return Error::query(ours.split(super::functions::MISUSE).next().unwrap_or(ours));
+/// Warns of `dataset = 'HumanEval+'`, which is how people say it and matches nothing.
+fn check_dataset(column: &Expr, value: &Expr, store: &Snapshot, notes: &Notes) {
+    let (Expr::Column(column), Expr::Literal(value, _)) = (column, value) else { return };
+    let Some(typed) = value.try_as_str().flatten().filter(|_| column.name == "dataset") else { return };
+    let (dataset, suite) = dataset_and_suite(typed);
+    if dataset != typed && store.runs.iter().all(|run| run.identity.dataset != typed) {
+        let suite = suite.map(|suite| format!(" AND suite = '{suite}'")).unwrap_or_default();
+        notes.warn(format!("no dataset is called {}; write dataset = '{dataset}'{suite}", quoted(typed)));
     }
-    if let Some(column) = message.strip_prefix("Ambiguous reference to unqualified field ") {
-        let error = Error::query(format!("several tables have a column {}", quoted(column)));
-        return error.fix(format!("say whose, as in `tasks.{column}`, even after USING"));
+}
+
+/// Warns when runs that share a ranking were graded by different versions of their dataset.
+pub fn check_versions(snapshot: &Snapshot, notes: &Notes) {
+    let mut first_versions: HashMap<(&str, &str), &str> = HashMap::new();
+    for run in &snapshot.runs {
+        let Some(version) = run.identity.dataset_version.as_deref() else { continue };
+        if *first_versions.entry((&run.identity.dataset, &run.task_set)).or_insert(version) != version {
+            notes.warn(format!(
+                "runs of {} with different dataset versions share a ranking, though their tests may differ; \
+                 choose one with --where \"dataset_version = '...'\"",
+                quoted(&run.identity.dataset)
+            ));
+        }
     }
-    let lower = message.to_lowercase();
-    if ["'avg'", "'sum'", "avg(", "sum("].iter().any(|call| lower.contains(call)) && lower.contains("boolean") {
-        return Error::query("avg and sum cannot take true and false")
-            .fix("use avg(score), or count(*) FILTER (WHERE passed); for a benchmark's score, mean_pass_at_k(n, c, 1) over tasks");
-    }
-    if let Some((column, rest)) =
-        message.strip_prefix("No field named ").map(|rest| rest.split_once(". ").unwrap_or((rest, "")))
-    {
-        let column = column.lines().next().unwrap_or(column).trim_end_matches('.');
-        let known = message
-            .split_once("Valid fields are ")
-            .map(|(_, list)| list.trim_end_matches('.').split(", ").filter_map(|name| name.rsplit('.').next()));
-        let hint = match known {
-            _ if column.starts_with('"') => "text goes in single quotes; double quotes name a column".into(),
-            Some(known) => format!("did you mean {}?", nearest(column.rsplit('.').next().unwrap_or(column), known)),
-            None => rest.into(),
-        };
-        let error = Error::query(format!("there is no column {}", quoted(column)));
-        return if hint.is_empty() { error } else { error.fix(hint) };
-    }
-    Error::query(message.split("\nThis issue was likely caused by a bug").next().unwrap_or(message))
 }

@@ -4,13 +4,15 @@
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::Expr;
 
-use super::parse::{Bindings, Param};
-use super::scope::Scope;
+use super::param::{Bindings, Param, bindings_of};
 use crate::disk::snapshot::Snapshot;
 use crate::error::{Error, Result};
-use crate::model::{BASE, names};
+use crate::model::names::dataset_and_suite;
+use crate::model::verdict::BASE;
 use crate::stats::subsets::check_k;
+use crate::stats::thresholds::{ALPHA, DETECTABLE_STDERRS, TIE};
 
+/// One SQL file, which queries use as a table.
 #[derive(Debug)]
 pub struct Analysis {
     pub name: &'static str,
@@ -23,13 +25,18 @@ macro_rules! analyses {
     };
 }
 
-pub static ALL: &[Analysis] = analyses![
+/// Every analysis, in the order that the manual lists them.
+pub static ANALYSES: &[Analysis] = analyses![
     "leaderboard",
+    "rankings",
+    "run_summaries",
     "false_positives",
     "false_positive_tasks",
     "false_positive_samples",
     "ranking_flips",
     "flips_between",
+    "compare",
+    "differing_conditions",
     "comparisons",
     "rank_intervals",
     "task_diffs",
@@ -40,29 +47,31 @@ pub static ALL: &[Analysis] = analyses![
     "_scores",
     "_pairs",
     "_leads",
-    "_compare",
     "_verify",
 ];
 
-pub fn find(name: &str) -> Option<&'static Analysis> {
-    ALL.iter().find(|analysis| analysis.name == name)
-}
-
-pub fn public() -> impl Iterator<Item = &'static Analysis> {
-    ALL.iter().filter(|analysis| !analysis.name.starts_with('_'))
-}
-
 impl Analysis {
+    /// The analysis with this name.
+    pub fn named(name: &str) -> Option<&'static Self> {
+        ANALYSES.iter().find(|analysis| analysis.name == name)
+    }
+
+    /// The analyses that are part of the interface.
+    pub fn public() -> impl Iterator<Item = &'static Self> {
+        ANALYSES.iter().filter(|analysis| !analysis.name.starts_with('_'))
+    }
+
     /// Such as `leaderboard(k)`.
-    pub fn signature(&self) -> &'static str {
+    fn signature(&self) -> &'static str {
         self.sql.lines().next().unwrap_or_default().trim_start_matches("-- ")
     }
 
+    /// The names of its parameters.
     pub fn parameters(&self) -> Vec<&'static str> {
-        self.signature()
-            .split_once('(')
-            .map(|(_, list)| list.trim_end_matches(')').split(", ").collect())
-            .unwrap_or_default()
+        match self.signature().split_once('(') {
+            Some((_, list)) => list.trim_end_matches(')').split(", ").collect(),
+            None => Vec::new(),
+        }
     }
 
     /// The rest of the opening comment's first paragraph.
@@ -70,37 +79,42 @@ impl Analysis {
         self.sql.lines().skip(1).map_while(|line| line.strip_prefix("-- ")).collect::<Vec<_>>().join(" ")
     }
 
-    pub(super) fn misuse(&self) -> Error {
+    /// The error for a call with the wrong arguments.
+    pub fn misuse(&self) -> Error {
         Error::query(format!("{} takes other arguments", self.name))
-            .fix(format!("call it as {}, with a whole number for k and names in single quotes", self.signature()))
+            .with_hint(format!("call it as {}, with a whole number for k and names in single quotes", self.signature()))
     }
 
+    /// The values of the file's parameters, and the thresholds that every file may use.
     /// A parameter's name says what it is: `k...`, `run...`, or `dataset...`, which sets `suite...` too.
-    pub(super) fn bind(&self, arguments: &[Expr], snapshot: &Snapshot) -> Result<Bindings> {
-        let (parameters, mut values) = (self.parameters(), Vec::new());
+    pub fn bind(&self, arguments: &[Expr], snapshot: &Snapshot) -> Result<Bindings> {
+        let parameters = self.parameters();
         if arguments.len() != parameters.len() {
             return Err(self.misuse());
         }
+        let mut bindings =
+            bindings_of(&[("alpha", ALPHA.into()), ("tie", TIE.into()), ("detectable", DETECTABLE_STDERRS.into())]);
+        let mut set = |name: &str, value: Param| bindings.insert(name.into(), value.expression());
+
         for (name, argument) in parameters.into_iter().zip(arguments) {
             let Expr::Literal(value, _) = argument else { return Err(self.misuse()) };
             match (value, value.try_as_str().flatten()) {
                 (&ScalarValue::Int64(Some(k)), _) if name.starts_with('k') => {
-                    values.push((name.into(), check_k(k).map(|()| Param::Int(k))?))
+                    check_k(k)?;
+                    set(name, k.into());
                 }
                 (_, Some(run)) if name.starts_with("run") => {
-                    values.push((name.into(), snapshot.find(run)?.name.as_str().into()))
+                    set(name, snapshot.find(run)?.name.as_str().into());
                 }
                 (_, Some(dataset)) if name.starts_with("dataset") => {
-                    let (dataset, suite) = names::dataset_and_suite(dataset);
-                    Scope::check_dataset(snapshot, &dataset)?;
-                    values.extend([
-                        (name.into(), Param::Text(dataset)),
-                        (name.replace("dataset", "suite"), suite.unwrap_or(BASE).into()),
-                    ]);
+                    let (dataset, suite) = dataset_and_suite(dataset);
+                    snapshot.check_dataset(&dataset)?;
+                    set(name, Param::Text(dataset));
+                    set(&name.replace("dataset", "suite"), suite.unwrap_or(BASE).into());
                 }
                 _ => return Err(self.misuse()),
             }
         }
-        Ok(values.into_iter().map(|(name, value): (String, Param)| (name, value.expression())).collect())
+        Ok(bindings)
     }
 }

@@ -1,54 +1,59 @@
 //! A user's own CSV or Parquet file, as a table.
 
-use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch, RecordBatchReader, StringArray};
-use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use arrow::array::{ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch};
 
-use crate::decode::input::head;
-use crate::decode::plain::Plain;
+use crate::decode::columnar::{PARQUET_MAGIC, ParquetFile};
+use crate::decode::guarded;
+use crate::decode::input::Input;
+use crate::decode::plain::PlainTable;
+use crate::decode::text::head;
 use crate::error::{Error, Result};
+use crate::model::names::is_zero_padded;
+use crate::model::values::{named_columns, text_column};
+use crate::progress::Progress;
 
-pub fn read(path: &Path) -> Result<RecordBatch> {
-    if head(&mut File::open(path)?, 4)? == b"PAR1" {
-        let reader = ParquetRecordBatchReaderBuilder::try_new(File::open(path)?)?.build()?;
-        let (schema, batches) = (reader.schema(), reader.collect::<Result<Vec<_>, _>>()?);
-        return Ok(arrow::compute::concat_batches(&schema, &batches)?);
+/// Columns that stay text whatever they hold, so that they join the store's.
+const NAME_COLUMNS: [&str; 6] = ["run", "model", "dataset", "label", "suite", "task_id"];
+
+/// Reads the whole file into memory.
+pub fn read_attachment(path: &Path) -> Result<RecordBatch> {
+    let input = Input::open(path, &std::env::temp_dir(), Progress::default())?;
+    if head(&mut input.cursor(0), 4)? == PARQUET_MAGIC {
+        return guarded(|| ParquetFile::open(&input)?.read_all());
     }
-    let table = Plain::read(path)?;
+
+    let table = PlainTable::read(&input)?;
     let columns = table.header.iter().enumerate().map(|(at, name)| {
         // So that `Cost USD` needs no quotes.
         let name = name.to_lowercase().replace(' ', "_");
         let cells: Vec<Option<&str>> =
-            table.rows.iter().map(|(_, row)| Some(&*row[at]).filter(|cell| !cell.is_empty())).collect();
-        let column = typed(&table, &name, &cells);
-        (name, column, true)
+            table.rows.iter().map(|row| Some(&*row.cells[at]).filter(|cell| !cell.is_empty())).collect();
+        let is_text = NAME_COLUMNS.contains(&&*name) || cells.iter().flatten().any(|cell| is_zero_padded(cell));
+        let column = if is_text { None } else { typed_column(&table, &cells) };
+        (name, column.unwrap_or_else(|| text_column(cells)))
     });
-    RecordBatch::try_from_iter_with_nullable(columns).map_err(|error| Error::input(error.to_string()))
+    named_columns(columns).map_err(|error| Error::input(error.message()))
 }
 
-fn typed(table: &Plain, name: &str, cells: &[Option<&str>]) -> ArrayRef {
-    fn all<T, A: FromIterator<Option<T>>>(
-        cells: &[Option<&str>],
-        read: impl Fn(&str) -> Option<Option<T>>,
-    ) -> Option<A> {
-        cells.iter().map(|cell| cell.map_or(Some(None), &read)).collect()
+/// The cells as whole numbers, numbers or truth values, if all are.
+fn typed_column(table: &PlainTable, cells: &[Option<&str>]) -> Option<ArrayRef> {
+    if let Some(integers) = read_all::<_, Int64Array>(cells, |cell| cell.parse::<i64>().ok().map(Some)) {
+        return Some(Arc::new(integers));
     }
-    // Names stay text so that they join the store's, and so does 007.
-    let padded = |cell: &&str| cell.starts_with('0') && cell[1..].starts_with(|next: char| next.is_ascii_digit());
-    if !["run", "model", "dataset", "label", "suite", "task_id"].contains(&name) && !cells.iter().flatten().any(padded)
-    {
-        if let Some(ints) = all::<_, Int64Array>(cells, |cell| cell.parse::<i64>().ok().map(Some)) {
-            return Arc::new(ints);
-        }
-        if let Some(floats) = all::<_, Float64Array>(cells, |cell| table.number(cell).ok()) {
-            return Arc::new(floats);
-        }
-        if let Some(truths) = all::<_, BooleanArray>(cells, |cell| cell.to_lowercase().parse::<bool>().ok().map(Some)) {
-            return Arc::new(truths);
-        }
+    if let Some(floats) = read_all::<_, Float64Array>(cells, |cell| table.number(cell).ok()) {
+        return Some(Arc::new(floats));
     }
-    Arc::new(cells.iter().copied().collect::<StringArray>())
+    let truths = read_all::<_, BooleanArray>(cells, |cell| cell.to_lowercase().parse::<bool>().ok().map(Some))?;
+    Some(Arc::new(truths))
+}
+
+/// `read` gives none for a cell that does not fit, and `Some(None)` for one that means NULL.
+fn read_all<T, A: FromIterator<Option<T>>>(
+    cells: &[Option<&str>],
+    read: impl Fn(&str) -> Option<Option<T>>,
+) -> Option<A> {
+    cells.iter().map(|cell| cell.map_or(Some(None), &read)).collect()
 }

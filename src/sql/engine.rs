@@ -10,13 +10,17 @@ use datafusion::execution::{SessionStateBuilder, SessionStateDefaults};
 use datafusion::prelude::SessionConfig;
 use tokio::runtime::Runtime;
 
-use super::advice::Notes;
-use super::{from_engine, functions};
-use crate::error::{Error, Result};
+use super::errors::{engine_failed, from_engine};
+use super::functions::{aggregate_functions, scalar_functions};
+use super::notes::Notes;
+use crate::error::Result;
 
+/// The catalog that our tables are in, to DataFusion.
 pub const CATALOG: &str = "passk";
+/// The schema that our tables are in, to DataFusion.
 pub const SCHEMA: &str = "main";
 
+/// What the queries of one store share. Its threads start with the first query.
 #[derive(Debug)]
 pub struct Engine {
     threads: usize,
@@ -25,16 +29,19 @@ pub struct Engine {
 }
 
 impl Engine {
+    /// An engine with so many threads, or one for each core.
     pub fn new(threads: Option<usize>, memory_limit: Option<u64>) -> Self {
         let threads = threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
         Self { threads, memory_limit, runtime: OnceLock::new() }
     }
 
+    /// The most threads that work at once.
     pub fn threads(&self) -> usize {
         self.threads
     }
 
-    pub(super) fn runtime(&self) -> Result<&Runtime> {
+    /// The threads.
+    pub fn runtime(&self) -> Result<&Runtime> {
         if let Some(runtime) = self.runtime.get() {
             return Ok(runtime);
         }
@@ -50,8 +57,8 @@ impl Engine {
     }
 
     /// Runs `work` on the engine's threads and waits for it.
-    pub(super) fn wait<T: Send + 'static>(&self, work: impl Future<Output = Result<T>> + Send + 'static) -> Result<T> {
-        block_on(self.runtime()?.spawn(work)).unwrap_or_else(|_| Err(broke()))
+    pub fn wait<T: Send + 'static>(&self, work: impl Future<Output = Result<T>> + Send + 'static) -> Result<T> {
+        block_on(self.runtime()?.spawn(work)).unwrap_or_else(|_| Err(engine_failed()))
     }
 
     /// What one statement is planned with.
@@ -75,6 +82,7 @@ impl Engine {
         options.optimizer.enable_join_dynamic_filter_pushdown = false;
         options.optimizer.enable_topk_dynamic_filter_pushdown = false;
         options.optimizer.enable_aggregate_dynamic_filter_pushdown = false;
+
         let mut resources = RuntimeEnvBuilder::new();
         if let Some(limit) = self.memory_limit {
             // The pool sees only operators' state. The rest is for batches in flight and the program itself.
@@ -89,19 +97,19 @@ impl Engine {
 }
 
 /// Adds DataFusion's functions and ours.
-pub(super) fn with_functions(builder: SessionStateBuilder, notes: &Arc<Notes>) -> SessionStateBuilder {
+pub fn with_functions(builder: SessionStateBuilder, notes: &Arc<Notes>) -> SessionStateBuilder {
     builder
         .with_expr_planners(SessionStateDefaults::default_expr_planners())
-        .with_scalar_functions([SessionStateDefaults::default_scalar_functions(), functions::scalars(notes)].concat())
+        .with_scalar_functions([SessionStateDefaults::default_scalar_functions(), scalar_functions(notes)].concat())
         .with_aggregate_functions(
-            [SessionStateDefaults::default_aggregate_functions(), functions::aggregates(notes)].concat(),
+            [SessionStateDefaults::default_aggregate_functions(), aggregate_functions(notes)].concat(),
         )
         .with_window_functions(SessionStateDefaults::default_window_functions())
         .with_table_function_list(SessionStateDefaults::default_table_functions())
 }
 
 /// Waits for a future. The ready-made ones panic when the caller is itself running under an executor.
-pub(super) fn block_on<T>(future: impl Future<Output = T>) -> T {
+pub fn block_on<T>(future: impl Future<Output = T>) -> T {
     struct Unpark(std::thread::Thread);
 
     impl Wake for Unpark {
@@ -121,13 +129,11 @@ pub(super) fn block_on<T>(future: impl Future<Output = T>) -> T {
     }
 }
 
-pub(super) fn broke() -> Error {
-    Error::query("the query engine failed on this statement").fix("this is a bug; please report it with the statement")
-}
-
 impl Drop for Engine {
     // Dropping a runtime waits for it, which tokio forbids in a caller's own async code.
     fn drop(&mut self) {
-        self.runtime.take().into_iter().for_each(Runtime::shutdown_background);
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
     }
 }

@@ -1,32 +1,99 @@
-//! A query's result.
+//! A query's result, on its way from the engine's threads to the caller's.
 
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::SchemaRef;
-use serde_json::{Map, Value};
-use tokio::sync::mpsc::Receiver;
+use arrow::compute::cast;
+use arrow::datatypes::{Field, SchemaRef};
+use futures::StreamExt;
+use serde::de::DeserializeOwned;
+use tokio::sync::{mpsc, oneshot};
 use tokio::task::AbortHandle;
 
-use super::advice::Notes;
-use super::engine::{Engine, block_on, broke};
-use crate::error::Result;
-use crate::model::values;
+use super::engine::{Engine, block_on};
+use super::errors::{engine_failed, from_engine};
+use super::notes::{Notes, TOO_FEW};
+use super::param::Bindings;
+use super::statement::Environment;
+use super::typed::typed_rows;
+use crate::error::{Error, Result};
+use crate::model::values::{batch_of, plain_schema, schema_of};
+
+/// A batch, an error, or `Ok(None)` for the end, so that a query which dies is never taken for one that finished.
+type Message = Result<Option<RecordBatch>>;
 
 /// The rows of a query, as Arrow batches that arrive while it runs. Dropping it stops the query.
 ///
 /// Text is `Utf8`. An error can come after some batches, and is then the last item.
 #[derive(Debug)]
 pub struct Rows {
-    pub(super) schema: SchemaRef,
-    /// Ends with `Ok(None)`, so that a query which dies is never taken for one that finished.
-    pub(super) batches: Option<Receiver<Result<Option<RecordBatch>>>>,
-    pub(super) task: AbortHandle,
-    pub(super) notes: Arc<Notes>,
-    pub(super) _engine: Arc<Engine>,
+    schema: SchemaRef,
+    /// None after the last message.
+    messages: Option<mpsc::Receiver<Message>>,
+    task: AbortHandle,
+    notes: Arc<Notes>,
+    _engine: Arc<Engine>,
+}
+
+/// A statement's end of the channels to its [`Rows`].
+struct Producer {
+    environment: Environment,
+    notes: Arc<Notes>,
+    messages: mpsc::Sender<Message>,
+}
+
+impl Producer {
+    async fn run(self, sql: String, bindings: Bindings, planned: oneshot::Sender<SchemaRef>) {
+        let end = tokio::select! {
+            end = self.send_batches(&sql, &bindings, planned) => end.map(|()| None),
+            _ = async { tokio::signal::ctrl_c().await }, if self.environment.options.interruptible => {
+                Err(Error::query("cancelled"))
+            }
+        };
+        // The caller may delete files as soon as it has the last message, so the snapshot goes first.
+        drop(self.environment);
+        let _ = self.messages.send(end).await;
+    }
+
+    async fn send_batches(&self, sql: &str, bindings: &Bindings, planned: oneshot::Sender<SchemaRef>) -> Result<()> {
+        let mut running = self.environment.start(sql, bindings, self.notes.clone()).await?;
+
+        // An operator's batches do not always agree with its plan on which columns can be NULL.
+        let plain = plain_schema(&running.batches.schema());
+        let schema = schema_of(plain.fields().iter().map(|field| Field::clone(field).with_nullable(true)));
+        let _ = planned.send(schema.clone());
+
+        while let Some(batch) = running.batches.next().await {
+            let batch = batch.map_err(from_engine)?;
+            let columns =
+                batch.columns().iter().zip(schema.fields()).map(|(column, field)| cast(column, field.data_type()));
+            let batch = batch_of(schema.clone(), columns.collect::<Result<_, _>>()?, batch.num_rows())?;
+            let nobody_listens = batch.num_rows() > 0 && self.messages.send(Ok(Some(batch))).await.is_err();
+            if nobody_listens {
+                break;
+            }
+        }
+        Ok(())
+    }
 }
 
 impl Rows {
+    /// Starts a statement, and waits until it has been planned.
+    pub(super) fn start(environment: Environment, sql: String, bindings: Bindings) -> Result<Self> {
+        let engine = environment.engine.clone();
+        let notes = Arc::<Notes>::default();
+        let (sender, mut messages) = mpsc::channel(2);
+        let (planned, schema) = oneshot::channel();
+        let producer = Producer { environment, notes: notes.clone(), messages: sender };
+        let task = engine.runtime()?.spawn(producer.run(sql, bindings, planned)).abort_handle();
+
+        // With no schema, planning failed, and the one message says why.
+        let Ok(schema) = block_on(schema) else {
+            return Err(block_on(messages.recv()).and_then(Result::err).unwrap_or_else(engine_failed));
+        };
+        Ok(Self { schema, messages: Some(messages), task, notes, _engine: engine })
+    }
+
     /// The columns. A statement that returns nothing, such as `CREATE VIEW`, has none.
     pub fn schema(&self) -> SchemaRef {
         self.schema.clone()
@@ -37,26 +104,16 @@ impl Rows {
         self.notes.warnings()
     }
 
-    /// The warnings, for a command that explains an unknown score in its own words.
-    pub(crate) fn doubts(&self) -> Vec<String> {
-        self.warnings().into_iter().filter(|warning| warning != super::advice::TOO_FEW).collect()
+    /// The warnings, for a caller that explains an unknown score in its own words.
+    pub(crate) fn warnings_but_too_few(&self) -> Vec<String> {
+        self.warnings().into_iter().filter(|warning| warning != TOO_FEW).collect()
     }
 
-    /// All the rows, for a result that is known to be small.
-    pub(crate) fn records(&mut self) -> Result<Vec<Record>> {
-        let mut records = Vec::new();
-        for batch in self {
-            let batch = batch?;
-            for row in 0..batch.num_rows() {
-                let cells = batch.schema_ref().fields().iter().zip(batch.columns());
-                records.push(Record(
-                    cells
-                        .map(|(field, column)| Ok((field.name().clone(), values::json(column, row)?)))
-                        .collect::<Result<_>>()?,
-                ));
-            }
-        }
-        Ok(records)
+    /// Reads all of a result that is known to be small.
+    pub(crate) fn into_memory(mut self) -> Result<SmallResult> {
+        let batches: Vec<RecordBatch> = self.by_ref().collect::<Result<_>>()?;
+        let batch = arrow::compute::concat_batches(&self.schema, &batches)?;
+        Ok(SmallResult { batch, warnings: self.warnings_but_too_few() })
     }
 }
 
@@ -64,9 +121,9 @@ impl Iterator for Rows {
     type Item = Result<RecordBatch>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let next = block_on(self.batches.as_mut()?.recv()).unwrap_or_else(|| Err(broke())).transpose();
+        let next = block_on(self.messages.as_mut()?.recv()).unwrap_or_else(|| Err(engine_failed())).transpose();
         if !matches!(next, Some(Ok(_))) {
-            self.batches = None;
+            self.messages = None;
         }
         next
     }
@@ -78,42 +135,17 @@ impl Drop for Rows {
     }
 }
 
-/// One row, by column name.
-#[derive(Clone, Debug, Default, serde::Serialize)]
-pub struct Record(pub Map<String, Value>);
+/// All the rows of one of our own queries.
+#[derive(Clone, Debug)]
+pub struct SmallResult {
+    pub batch: RecordBatch,
+    /// Without the one for n < k.
+    pub warnings: Vec<String>,
+}
 
-impl Record {
-    pub fn get(&self, column: &str) -> &Value {
-        self.0.get(column).unwrap_or(&Value::Null)
-    }
-
-    /// Empty for NULL.
-    pub fn text(&self, column: &str) -> &str {
-        self.get(column).as_str().unwrap_or_default()
-    }
-
-    pub fn number(&self, column: &str) -> Option<f64> {
-        self.get(column).as_f64()
-    }
-
-    /// 0 for NULL.
-    pub fn count(&self, column: &str) -> i64 {
-        self.get(column).as_i64().unwrap_or(0)
-    }
-
-    pub fn is(&self, column: &str) -> bool {
-        self.get(column).as_bool() == Some(true)
-    }
-
-    /// Any value as people read it; empty for NULL.
-    pub fn shown(&self, column: &str) -> String {
-        match self.get(column) {
-            Value::Null => String::new(),
-            Value::String(text) => text.clone(),
-            Value::Number(number) => {
-                number.as_f64().filter(|_| number.is_f64()).map_or(number.to_string(), |float| float.to_string())
-            }
-            other => other.to_string(),
-        }
+impl SmallResult {
+    /// Each row as a struct whose fields are named after columns.
+    pub fn typed<T: DeserializeOwned>(&self) -> Result<Vec<T>> {
+        typed_rows(&self.batch)
     }
 }

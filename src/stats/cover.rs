@@ -15,9 +15,11 @@ pub fn greedy_cover<'a>(samples: &'a [Vec<String>]) -> Vec<(&'a str, usize)> {
             }
         }
     }
+
     // Gains only fall, so a stale one is an upper bound and is recounted only when it comes first.
     let mut queue: BinaryHeap<_> = catches.iter().map(|(test, caught)| (caught.len(), Reverse(*test))).collect();
-    let (mut caught, mut chosen) = (vec![false; samples.len()], Vec::new());
+    let mut caught = vec![false; samples.len()];
+    let mut chosen = Vec::new();
     while let Some((promised, Reverse(test))) = queue.pop() {
         let gain = catches[test].iter().filter(|&&sample| !caught[sample]).count();
         if gain == promised {

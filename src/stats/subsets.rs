@@ -1,9 +1,14 @@
 //! Chances over the k-subsets of one task's samples. Each is `None` when n < k.
 
-use super::distribution;
+use std::cmp::Ordering;
+
+use serde::{Deserialize, Serialize};
+
+use super::distribution::Distribution;
 use crate::error::{Error, Result};
 use crate::limits;
 
+/// Refuses a k below 1.
 pub fn check_k(k: i64) -> Result<()> {
     if k < 1 {
         return Err(Error::query(format!("k must be at least 1, not {k}")));
@@ -15,7 +20,9 @@ pub fn check_k(k: i64) -> Result<()> {
 fn drawable(n: i64, c: i64, k: i64) -> Result<bool> {
     check_k(k)?;
     if !(0..=n).contains(&c) {
-        return Err(Error::query(format!("c must be in 0..n, but n = {n} and c = {c}")).fix("the order is n, c, k"));
+        return Err(
+            Error::query(format!("c must be in 0..n, but n = {n} and c = {c}")).with_hint("the order is n, c, k")
+        );
     }
     limits::check_samples(n)?;
     Ok(n >= k)
@@ -55,13 +62,7 @@ pub fn g_pass_at_k(n: i64, c: i64, k: i64, tau: f64) -> Result<Option<f64>> {
     Ok(drawable(n, c, k)?.then(|| {
         // 0.28 * 25 is a hair over 7 in floating point.
         let needed = ((tau * k as f64 * (1.0 - 1e-14)).ceil() as i64).max(1);
-        let (all, right, drawn) = (n as f64, c as f64, k as f64);
-        let step = |i: f64| (right - i) * (drawn - i) / ((i + 1.0) * (all - right - drawn + i + 1.0));
-        let (first, chances) = distribution((k - (n - c)).max(0), c.min(k), (k + 1) * (c + 1) / (n + 2), step);
-        match usize::try_from(needed - first) {
-            Ok(skipped @ 1..) => chances.iter().skip(skipped).fold(0.0, |sum, chance| sum + chance).min(1.0),
-            _ => 1.0,
-        }
+        Distribution::hypergeometric(n, c, k).at_least(needed)
     }))
 }
 
@@ -69,28 +70,38 @@ pub fn g_pass_at_k(n: i64, c: i64, k: i64, tau: f64) -> Result<Option<f64>> {
 pub fn filtered_pass_at_k(n: i64, accepted: i64, correct: i64, k: i64) -> Result<Option<f64>> {
     if !(0..=accepted).contains(&correct) {
         let message = format!("correct must be in 0..accepted, but accepted = {accepted} and correct = {correct}");
-        return Err(Error::query(message).fix("the order is n, accepted, correct, k"));
+        return Err(Error::query(message).with_hint("the order is n, accepted, correct, k"));
     }
     Ok(pass_at_k(n, accepted, k)?.map(|any| any * correct as f64 / accepted.max(1) as f64))
 }
 
+/// A sample that a reward model may pick.
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
+pub struct Candidate {
+    /// Its ranking score, which is never NaN.
+    pub selector: Option<f64>,
+    pub passed: bool,
+}
+
 /// The chance that the sample with the highest selector among k passes. Ties split evenly; no selector ranks last.
-pub fn best_of_k(samples: &mut [(Option<f64>, bool)], k: i64) -> Option<f64> {
+pub fn best_of_k(samples: &mut [Candidate], k: i64) -> Option<f64> {
     let mut left = samples.len() as i64;
     if left < k {
         return None;
     }
-    samples.sort_by(|a, b| b.0.partial_cmp(&a.0).unwrap_or(std::cmp::Ordering::Equal));
-    // `within` is C(left, k) / C(n, k): the chance that the whole draw lies among the `left` lowest.
-    let (mut within, mut total) = (1.0, 0.0);
-    for block in samples.chunk_by(|a, b| a.0 == b.0) {
-        let mut wins = 0.0;
-        for _ in block {
-            wins += within * k as f64 / left as f64;
+    samples.sort_by(|a, b| b.selector.partial_cmp(&a.selector).unwrap_or(Ordering::Equal));
+
+    // From the highest down. `within` is C(left, k) / C(n, k): the chance that the draw lies among the `left` lowest.
+    let mut within = 1.0;
+    let mut total = 0.0;
+    for tied in samples.chunk_by(|a, b| a.selector == b.selector) {
+        let mut picked = 0.0;
+        for _ in tied {
+            picked += within * k as f64 / left as f64;
             within *= (left - k).max(0) as f64 / left as f64;
             left -= 1;
         }
-        total += wins * block.iter().filter(|sample| sample.1).count() as f64 / block.len() as f64;
+        total += picked * tied.iter().filter(|sample| sample.passed).count() as f64 / tied.len() as f64;
     }
     Some(total.min(1.0))
 }

@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use super::Store;
 use crate::disk::catalog::change::Change;
 use crate::disk::snapshot::Needs;
-use crate::error::{Error, ErrorKind, Result, quoted};
+use crate::error::{Error, ErrorKind, Result};
 use crate::limits;
-use crate::model::names;
+use crate::model::names::{check_given_name, dataset_and_suite};
+use crate::model::run::{Run, check_temperature};
+use crate::words::quoted;
 
 /// Changes to a run. What is left at its default stays as it is.
 #[derive(Clone, Debug, Default)]
@@ -27,42 +29,58 @@ pub struct Edit {
     pub tags: BTreeMap<String, String>,
 }
 
+impl Edit {
+    fn apply_to(&self, run: &mut Run) -> Result<()> {
+        let (dataset, suite) = self.dataset.as_deref().map(dataset_and_suite).unzip();
+        if suite.flatten().is_some() {
+            return Err(Error::input("a dataset that ends in `+` names a suite, and `edit` cannot change suites"));
+        }
+
+        let identity = &mut run.identity;
+        set_name("name", &mut run.name, self.name.as_ref())?;
+        set_name("model", &mut identity.model, self.model.as_ref())?;
+        set_name("dataset", &mut identity.dataset, dataset.as_ref())?;
+        if let Some(temperature) = self.temperature {
+            identity.temperature = temperature.map(check_temperature).transpose()?;
+        }
+        if let Some(label) = &self.label {
+            limits::check_name("label", label)?;
+            identity.label = Some(label.clone()).filter(|label| !label.is_empty());
+        }
+        run.tags.extend(self.tags.clone());
+        run.tags.retain(|_, value| !value.is_empty());
+        Ok(())
+    }
+}
+
+fn set_name(what: &str, name: &mut String, new: Option<&String>) -> Result<()> {
+    if let Some(new) = new {
+        check_given_name(what, new)?;
+        name.clone_from(new);
+    }
+    Ok(())
+}
+
 impl Store {
     /// Changes the run with this name, or the only run of this model. Returns the run's name.
     pub fn edit(&self, run: &str, edit: &Edit) -> Result<String> {
         let mut writing = self.folder()?.write()?;
-        let mut run = writing.catalog.snapshot(&Needs::default())?.find(run)?.clone();
-        let (old_name, identity) = (run.name.clone(), &mut run.identity);
-        let dataset = edit.dataset.as_deref().map(names::dataset_and_suite);
-        if let Some((_, Some(_))) = dataset {
-            return Err(Error::input("a dataset that ends in `+` names a suite, and `edit` cannot change suites"));
-        }
-        let dataset = dataset.map(|(dataset, _)| dataset);
-        for (what, field, new) in [
-            ("name", &mut run.name, &edit.name),
-            ("model", &mut identity.model, &edit.model),
-            ("dataset", &mut identity.dataset, &dataset),
-        ] {
-            let Some(new) = new else { continue };
-            limits::check_name(what, new)?;
-            if new.trim().is_empty() {
-                return Err(Error::input(format!("the {what} is empty")));
-            }
-            field.clone_from(new);
-        }
-        identity.temperature = edit.temperature.unwrap_or(identity.temperature).map(names::temperature).transpose()?;
-        identity.label = edit.label.clone().or(identity.label.take()).filter(|label| !label.is_empty());
-        run.tags.extend(edit.tags.clone());
-        run.tags.retain(|_, value| !value.is_empty());
-        if let Some(twin) = writing.catalog.run_with(&run.identity)?.filter(|twin| twin.id != run.id) {
+        let snapshot = writing.catalog.snapshot(&Needs::default())?;
+        let mut run = snapshot.find(run)?.clone();
+        edit.apply_to(&mut run)?;
+
+        let others = || snapshot.runs.iter().filter(|other| other.id != run.id);
+        if let Some(twin) = others().find(|other| other.identity == run.identity) {
             let error = Error::new(ErrorKind::Conflict, format!("run {} already has those fields", quoted(&twin.name)));
-            return Err(error.fix("keep them apart with `--label`"));
+            return Err(error.with_hint("keep them apart with `--label`"));
         }
-        if run.name != old_name && writing.catalog.has_name(&run.name)? {
+        if others().any(|other| other.name == run.name) {
             return Err(Error::new(ErrorKind::Conflict, format!("a run is already called {}", quoted(&run.name))));
         }
+
         let name = run.name.clone();
-        writing.commit(&Change { edited: vec![run], ..Change::default() }).map(|()| name)
+        writing.commit(&Change { edited: vec![run], ..Change::default() })?;
+        Ok(name)
     }
 
     /// Removes runs, each named as for [`Store::edit`]: all of them, or on any error none. Returns their names.
@@ -71,7 +89,9 @@ impl Store {
         let snapshot = writing.catalog.snapshot(&Needs::default())?;
         let found = runs.into_iter().map(|name| snapshot.find(name.as_ref()).map(|run| (run.id, run.name.clone())));
         let found: BTreeMap<i64, String> = found.collect::<Result<_>>()?;
-        let removed = writing.commit(&Change { removed: found.keys().copied().collect(), ..Change::default() });
-        writing.settle(removed.map(|()| true), &mut Vec::new()).map(|()| found.into_values().collect())
+
+        // If tidying up fails, `compact` deletes the files later.
+        writing.change(|_| Ok(Change { removed: found.keys().copied().collect(), ..Change::default() }))?;
+        Ok(found.into_values().collect())
     }
 }

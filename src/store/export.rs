@@ -1,23 +1,33 @@
 //! Writes a snapshot as plain Parquet tables. With its manifest an export is itself a store that can be read.
 
+use std::collections::BTreeMap;
+use std::fs;
 use std::io::Write;
 use std::path::Path;
 
-use arrow::array::RecordBatch;
 use parquet::arrow::ArrowWriter;
-use sha2::{Digest, Sha256};
 
 use super::Store;
-use crate::disk::manifest::{self, Listed, UNFINISHED, file_name};
+use crate::disk::data_file::{Part, Written, compressed};
+use crate::disk::manifest::{ExportedFile, MANIFEST_FILE, Manifest, UNFINISHED, exported_name};
 use crate::disk::place::{PARTIAL, Place};
-use crate::disk::snapshot::{Needs, Part, Snapshot};
-use crate::disk::writer::{Naming, TableWriter, Written, compressed};
+use crate::disk::snapshot::{Needs, Snapshot};
+use crate::disk::writer::{Destination, TableWriter};
 use crate::error::{Error, ErrorKind, InFile, Result};
-use crate::model::names::hex;
+use crate::model::names::sha256;
 use crate::model::tables::{self, Kind};
 use crate::model::values::plain_batch;
+use crate::sql::scan::work::Scan;
 use crate::sql::scope::Scope;
-use crate::sql::session::QueryOptions;
+use crate::sql::slice::QueryOptions;
+
+/// What to export. The default is everything.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ExportOptions {
+    /// The runs and tasks to export.
+    pub slice: QueryOptions,
+}
 
 impl Store {
     /// Writes one snapshot as `<table>.parquet` for each table, and then `passk.json`, to a folder or to
@@ -25,79 +35,95 @@ impl Store {
     ///
     /// The place must be empty, or hold only what an unfinished export left.
     pub fn export(&self, to: impl AsRef<Path>) -> Result<()> {
-        self.export_slice(to.as_ref(), &QueryOptions::default()).map(drop)
+        self.export_with(to, &ExportOptions::default())?;
+        Ok(())
     }
 
-    /// Returns the number of runs.
-    pub(crate) fn export_slice(&self, to: &Path, options: &QueryOptions) -> Result<usize> {
-        let place = Place::at(to, self.access)?;
-        let scope = self.session(options).scope(&Needs::all())?;
+    /// Like [`Store::export`], for part of the store. Returns the names of the runs.
+    pub fn export_with(&self, to: impl AsRef<Path>, options: &ExportOptions) -> Result<Vec<String>> {
+        let place = Place::at(to.as_ref(), self.access)?;
+        let scope = self.session(&options.slice).scope(Needs::all())?;
         prepare(&place)?;
-        let mut snapshot =
-            Snapshot { files: Default::default(), parts: Default::default(), ..scope.view.snapshot.clone() };
+
+        // The export's catalog has the same runs, and its own files and parts.
+        let mut catalog = Snapshot { files: BTreeMap::new(), parts: BTreeMap::new(), ..scope.snapshot().clone() };
         let mut files = Vec::new();
         for table in tables::NAMES {
-            let name = file_name(table);
-            let Some(kind) = Kind::ALL.into_iter().find(|kind| kind.name() == table) else {
-                files.push(write_small(&place, name, &snapshot.table(table)?)?);
-                continue;
-            };
-            for Written { file, parts } in self.write_large(&place, &scope, kind)? {
-                files.push(Listed { name: name.clone(), bytes: file.bytes as u64, sha256: file.sha256.clone() });
-                snapshot
-                    .parts
-                    .insert(kind, parts.into_iter().map(|part| Part { file_id: kind as i64, ..part }).collect());
-                snapshot.files.insert(kind as i64, file);
-            }
+            files.push(match Kind::named(table) {
+                Some(kind) => self.export_stored_table(&place, &scope, kind, &mut catalog)?,
+                None => export_catalog_table(&place, table, &catalog)?,
+            });
         }
+
+        // The manifest says that the export is whole, so the tables must be durable before it.
         place.sync()?;
-        manifest::write(&place, files, &snapshot)?;
+        Manifest::write(&place, files, &catalog)?;
         place.sync()?;
-        place.delete(UNFINISHED).map(|()| snapshot.runs.len())
+        place.delete(UNFINISHED)?;
+        Ok(catalog.runs.into_iter().map(|run| run.name).collect())
     }
 
-    fn write_large(&self, place: &Place, scope: &Scope, kind: Kind) -> Result<Vec<Written>> {
-        let (schema, pool) = (tables::table(kind.name()).schema.clone(), self.pool());
-        let writer = TableWriter::new(place, kind, schema.clone(), Naming::Export(file_name(kind.name())))?;
-        let parts = scope.view.snapshot.parts(kind)?;
-        let scan = scope.scan(kind, parts, schema, pool.threads())?;
+    /// Writes a table that is in data files, and enters its file and its parts in `catalog`.
+    fn export_stored_table(
+        &self,
+        place: &Place,
+        scope: &Scope,
+        kind: Kind,
+        catalog: &mut Snapshot,
+    ) -> Result<ExportedFile> {
+        let pool = self.pool();
+        let writer =
+            TableWriter::new(place, kind, kind.schema(), Destination::Export { name: exported_name(kind.name()) })?;
+        let parts = scope.snapshot().parts(kind)?;
+        let scan = Scan::new(scope, kind, parts, kind.schema(), pool.threads())?;
         pool.map(0..scan.partitions(), |partition| {
-            for next in scan.read(partition, None, 64 << 10) {
-                let ((batch, spans), mut at) = (next?, 0);
-                for (part, rows) in spans {
-                    writer.push((parts[part].run_id, parts[part].suite), batch.slice(at, rows))?;
-                    at += rows;
-                }
+            for rows in scan.read(partition, None, 64 << 10) {
+                rows?.by_part().try_for_each(|(part, batch)| writer.push(parts[part].owner(), batch))?;
             }
             Ok(())
         })?;
-        writer.finish()
+
+        let Written { file, parts } = writer.finish()?.pop().expect("an export has one file for each table");
+        let exported = ExportedFile { name: file.name.clone(), bytes: file.bytes as u64, sha256: file.sha256.clone() };
+        let file_id = kind as i64;
+        catalog.parts.insert(kind, parts.into_iter().map(|part| Part { file_id, ..part }).collect());
+        catalog.files.insert(file_id, file);
+        Ok(exported)
     }
+}
+
+fn export_catalog_table(place: &Place, table: &str, catalog: &Snapshot) -> Result<ExportedFile> {
+    let rows = plain_batch(&catalog.table(table)?)?;
+    let mut writer = ArrowWriter::try_new(Vec::new(), rows.schema(), Some(compressed().build()))?;
+    writer.write(&rows)?;
+    let bytes = writer.into_inner()?;
+
+    let name = exported_name(table);
+    let mut file = place.create(&name)?;
+    file.write_all(&bytes)?;
+    file.finish()?;
+    Ok(ExportedFile { name, bytes: bytes.len() as u64, sha256: sha256(&bytes) })
 }
 
 /// Makes sure that nothing but our own leftovers can be overwritten, and clears those away.
 fn prepare(place: &Place) -> Result<()> {
     let names: Vec<String> = place.list()?.into_iter().map(|file| file.name).collect();
-    let is_table = |name: &str| name == UNFINISHED || tables::NAMES.iter().any(|table| name == file_name(table));
-    let begun = names.iter().any(|name| name == UNFINISHED);
-    if let Some(name) = names.iter().find(|name| !(name.ends_with(PARTIAL) || begun && is_table(name))) {
-        let what = if names.iter().any(|name| name == manifest::FILE) { "an export" } else { name };
+    let holds = |wanted: &str| names.iter().any(|name| name == wanted);
+    let is_ours = |name: &str| name == UNFINISHED || tables::NAMES.iter().any(|table| name == exported_name(table));
+    let is_leftover = |name: &str| name.ends_with(PARTIAL) || (holds(UNFINISHED) && is_ours(name));
+    if let Some(name) = names.iter().find(|name| !is_leftover(name)) {
+        let what = if holds(MANIFEST_FILE) { "an export" } else { name };
         let error = Error::new(ErrorKind::Conflict, format!("the place is not empty: it holds {what}"));
-        return Err(error.fix("export to a new folder").in_file(place.path("")));
+        return Err(error.with_hint("export to a new folder").in_file(place.path("")));
     }
-    let ours = |name: &&String| name.ends_with(PARTIAL) && (name.contains(".parquet.") || name.starts_with("passk."));
-    names.iter().filter(ours).try_for_each(|name| place.delete(name))?;
+
+    for name in &names {
+        if name.ends_with(PARTIAL) && (name.contains(".parquet.") || name.starts_with("passk.")) {
+            place.delete(name)?;
+        }
+    }
     if let Place::Folder(folder) = place {
-        std::fs::create_dir_all(folder).in_file(folder)?;
+        fs::create_dir_all(folder).in_file(folder)?;
     }
     place.create(UNFINISHED)?.finish()
-}
-
-fn write_small(place: &Place, name: String, rows: &RecordBatch) -> Result<Listed> {
-    let rows = plain_batch(rows)?;
-    let mut writer = ArrowWriter::try_new(Vec::new(), rows.schema(), Some(compressed().build()))?;
-    writer.write(&rows)?;
-    let (bytes, mut file) = (writer.into_inner()?, place.create(&name)?);
-    file.write_all(&bytes)?;
-    file.finish().map(|()| Listed { name, bytes: bytes.len() as u64, sha256: hex(&Sha256::digest(&bytes)) })
 }

@@ -5,20 +5,26 @@ use std::path::{Path, PathBuf};
 use arrow::array::RecordBatchReader;
 use parquet::arrow::ArrowWriter;
 
-use super::{Store, remote};
-use crate::disk::catalog::change::Change;
-use crate::disk::folder::Writing;
-use crate::disk::place::{Place, is_url};
-use crate::disk::{catalog, manifest};
+use super::Store;
+use super::remote::fetch;
+use crate::disk::access::is_url;
+use crate::disk::catalog::CATALOG_FILE;
+use crate::disk::data_file::compressed;
+use crate::disk::folder::Folder;
+use crate::disk::manifest::{MANIFEST_FILE, is_unfinished_export};
+use crate::disk::place::Place;
 use crate::error::{Error, Result};
-use crate::ingest::gather::{Batch, gather, refuse};
-use crate::ingest::merge::plan::{Planned, plan};
-use crate::ingest::naming;
-use crate::ingest::options::{IngestOptions, IngestReport};
+use crate::ingest::gather::{Gathered, gather};
+use crate::ingest::lookalikes::lookalike_warnings;
+use crate::ingest::merge::draft::Draft;
+use crate::ingest::merge::passes::check_drafts;
+use crate::ingest::merge::plan::{Target, plan_runs};
+use crate::ingest::naming::contribution::Contribution;
+use crate::ingest::naming::name_runs;
+use crate::ingest::options::IngestOptions;
+use crate::ingest::report::IngestReport;
 use crate::ingest::walk::{Entry, Found};
-use crate::ingest::write::build;
-use crate::model::Source;
-use crate::model::tables::Kind;
+use crate::ingest::write::write_runs;
 
 impl Store {
     /// Reads result files into the store: all of them, or on any error none.
@@ -31,35 +37,49 @@ impl Store {
         options: &IngestOptions,
     ) -> Result<IngestReport> {
         let paths: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().into()).collect();
-        let (mut found, mut report, mut copies) = (Found::default(), IngestReport::default(), Vec::new());
-        let is_ours = |folder: &Path| [catalog::FILE, manifest::FILE].iter().any(|name| folder.join(name).is_file());
+        // An export is read-only, which is better said before any file is read.
         self.folder()?;
+        if let Some(export) = self.export_among(&paths)? {
+            return self.restore(&export, options);
+        }
+
+        let mut found = Found::default();
+        let mut report = IngestReport::default();
+        // Files from a bucket last as long as their temporary folders do.
+        let mut downloads = Vec::new();
         for path in &paths {
-            let place = Place::at(path, self.access)?;
-            if path != Path::new("-") && place.size(manifest::FILE)?.is_some() {
-                if paths.len() > 1 {
-                    return Err(Error::input("an export is restored on its own")
-                        .fix("ingest it in a separate command")
-                        .in_file(path));
-                }
-                return self.restore(&place, options);
-            }
-            if !is_url(path) && manifest::is_unfinished(path) {
-                let error = Error::input("this export is unfinished: it has no passk.json").fix("export it again");
-                return Err(error.in_file(path));
-            }
-            let added = match is_url(path) {
-                true => remote::fetch(&place, &mut found, is_ours).map(|copy| copies.push(copy)),
-                false => found.add(path, is_ours),
+            let added = if is_url(path) {
+                fetch(&Place::at(path, self.access)?, &mut found, is_ours).map(|folder| downloads.push(folder))
+            } else {
+                found.add(path, is_ours)
             };
-            added.or_else(|error| refuse(error, options, &mut report))?;
+            added.or_else(|error| report.refuse(error, options))?;
         }
         self.ingest_found(found, options, report)
     }
 
+    /// The export to restore, if that is what `paths` name.
+    fn export_among(&self, paths: &[PathBuf]) -> Result<Option<Place>> {
+        for path in paths.iter().filter(|path| *path != Path::new("-")) {
+            let place = Place::at(path, self.access)?;
+            let error = match place.size(MANIFEST_FILE)? {
+                Some(_) if paths.len() == 1 => return Ok(Some(place)),
+                Some(_) => {
+                    Error::input("an export is restored on its own").with_hint("ingest it in a separate command")
+                }
+                None if !is_url(path) && is_unfinished_export(path) => {
+                    Error::input("this export is unfinished: it has no passk.json").with_hint("export it again")
+                }
+                None => continue,
+            };
+            return Err(error.in_file(path));
+        }
+        Ok(None)
+    }
+
     /// Reads a table in memory, as if it were a Parquet file.
     pub fn ingest_batches(&self, batches: impl RecordBatchReader, options: &IngestOptions) -> Result<IngestReport> {
-        let properties = crate::disk::writer::compressed().build();
+        let properties = compressed().build();
         let mut writer = ArrowWriter::try_new(tempfile::tempfile()?, batches.schema(), Some(properties))?;
         for batch in batches {
             writer.write(&batch?)?;
@@ -69,66 +89,79 @@ impl Store {
         self.ingest_found(found, options, IngestReport::default())
     }
 
+    /// Ingests files that have been listed, and adds to the report of that listing.
     pub(crate) fn ingest_found(
         &self,
         found: Found,
         options: &IngestOptions,
         mut report: IngestReport,
     ) -> Result<IngestReport> {
-        let (folder, pool) = (self.folder()?, self.pool());
-        let near = self.path.ancestors().find(|folder| folder.is_dir()).unwrap_or(&self.path);
-        let batch = gather(found, near.into(), &pool, options, &mut report)?;
-        let members = naming::members(&batch, &mut report)?;
-        let catalog = folder.catalog()?;
+        let folder = self.folder()?;
+        let pool = self.pool();
+
+        // Other writers may work while the files are read.
+        let scratch_folder = self.path.ancestors().find(|folder| folder.is_dir()).unwrap_or(&self.path);
+        let gathered = gather(found, scratch_folder, &pool, options, &mut report)?;
+        report.warnings.extend(lookalike_warnings(&gathered));
+        let contributions = name_runs(&gathered, &mut report)?;
+
         if options.dry_run {
-            // Writers are kept out while the plan is made, where this user may do that.
-            let _still = catalog.as_ref().map(|_| folder.write());
-            let place = catalog.as_ref().map(|catalog| folder.place(catalog)).transpose()?;
-            for mut planned in plan(&batch, members, catalog.as_ref().zip(place.as_ref()), &mut report)? {
-                match build::pass(&batch, &[&planned.draft], None) {
-                    Ok(totals) => build::complete(&batch.stage, &mut planned, &totals[0], &mut report),
-                    Err(error) => report.refused.push(error),
-                }
-            }
-            return Ok(report);
-        }
-        if catalog.is_none() {
-            // Input that is refused must not leave even an empty store.
-            let planned = plan(&batch, members.clone(), None, &mut IngestReport::default())?;
-            build::pass(
-                &batch,
-                &planned.iter().map(|planned| &planned.draft).filter(|draft| draft.can_fail).collect::<Vec<_>>(),
-                None,
-            )?;
-            folder.create(None)?;
-        }
-        let mut writing = folder.write()?;
-        let planned = plan(&batch, members, Some((&writing.catalog, &writing.place)), &mut report)?;
-        if !planned.is_empty() {
-            let stored = store(&mut writing, &batch, planned, &mut report);
-            writing.settle(stored, &mut report.warnings)?;
+            rehearse(folder, &gathered, contributions, &mut report)?;
+        } else {
+            store(folder, &gathered, contributions, &mut report)?;
         }
         Ok(report)
     }
 }
 
-/// Returns whether any run was dropped.
-fn store(
-    writing: &mut Writing<'_>,
-    batch: &Batch<'_>,
-    planned: Vec<Planned>,
+/// Whether a folder is a store or an export, and so holds no result files.
+fn is_ours(folder: &Path) -> bool {
+    [CATALOG_FILE, MANIFEST_FILE].iter().any(|name| folder.join(name).is_file())
+}
+
+/// Reports all that [`store`] would do or refuse, and writes nothing.
+fn rehearse(
+    folder: Folder<'_>,
+    gathered: &Gathered<'_>,
+    contributions: Vec<Contribution>,
     report: &mut IngestReport,
-) -> Result<bool> {
-    let writers = Kind::ALL.into_iter().map(|kind| writing.writer(kind)).collect::<Result<Vec<_>>>()?;
-    let totals = build::pass(batch, &planned.iter().map(|planned| &planned.draft).collect::<Vec<_>>(), Some(&writers))?;
-    let mut change =
-        Change { written: batch.pool.map(writers.iter(), |writer| writer.finish())?.concat(), ..Change::default() };
-    for ((mut planned, totals), number) in planned.into_iter().zip(totals).zip(1..) {
-        build::complete(&batch.stage, &mut planned, &totals, report);
-        planned.run.id = -number;
-        change.removed.extend(planned.replaces);
-        change.sources.extend(planned.sources.into_iter().map(|source| Source { run_id: -number, ..source }));
-        change.added.push(planned.run);
+) -> Result<()> {
+    // Writers are kept out meanwhile, if this user is allowed to take their lock.
+    let catalog = folder.catalog()?;
+    let _lock = catalog.as_ref().map(|_| folder.write());
+    let place = catalog.as_ref().map(|catalog| folder.place(catalog)).transpose()?;
+    let target = catalog.as_ref().zip(place.as_ref()).map(|(catalog, place)| Target { catalog, place });
+
+    for mut planned in plan_runs(gathered, contributions, target, report)? {
+        match check_drafts(gathered, &[&planned.draft]) {
+            Ok(totals) => planned.complete(&gathered.stage, &totals[0], report),
+            Err(error) => report.refused.push(error),
+        }
     }
-    writing.commit(&change).map(|()| !change.removed.is_empty())
+    Ok(())
+}
+
+fn store(
+    folder: Folder<'_>,
+    gathered: &Gathered<'_>,
+    contributions: Vec<Contribution>,
+    report: &mut IngestReport,
+) -> Result<()> {
+    // Input that is refused must not leave even an empty store.
+    if folder.catalog()?.is_none() {
+        let planned = plan_runs(gathered, contributions.clone(), None, &mut IngestReport::default())?;
+        let drafts: Vec<&Draft> =
+            planned.iter().map(|planned| &planned.draft).filter(|draft| draft.can_be_refused()).collect();
+        check_drafts(gathered, &drafts)?;
+        folder.create(None)?;
+    }
+
+    let mut writing = folder.write()?;
+    let target = Target { catalog: &writing.catalog, place: &writing.place };
+    let planned = plan_runs(gathered, contributions, Some(target), report)?;
+    if !planned.is_empty() {
+        let warning = writing.change(|writing| write_runs(gathered, writing, planned, report))?;
+        report.warnings.extend(warning);
+    }
+    Ok(())
 }

@@ -14,16 +14,18 @@ pub mod verify;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::disk::access::{Access, is_url};
+use crate::disk::catalog::CATALOG_FILE;
 use crate::disk::folder::Folder;
-use crate::disk::manifest;
-use crate::disk::place::{Access, Place, is_url};
-use crate::disk::snapshot::Needs;
-use crate::error::{Error, Result};
+use crate::disk::manifest::{MANIFEST_FILE, Manifest};
+use crate::disk::place::Place;
+use crate::disk::snapshot::{Needs, OpenSnapshot};
+use crate::error::{Error, ErrorKind, Result};
 use crate::pool::Pool;
 use crate::sql::engine::Engine;
 use crate::sql::rows::Rows;
-use crate::sql::scope::View;
-use crate::sql::session::{QueryOptions, Session};
+use crate::sql::session::Session;
+use crate::sql::slice::QueryOptions;
 
 /// What a [`Store`] may use.
 #[derive(Clone, Debug, Default)]
@@ -83,7 +85,7 @@ impl Store {
             Place::at(Path::new(url), self.access)?.list()?;
         }
         if !self.folder()?.create(data)? {
-            return Err(Error::new(crate::ErrorKind::Conflict, "there is a store here already").in_file(&self.path));
+            return Err(Error::new(ErrorKind::Conflict, "there is a store here already").in_file(&self.path));
         }
         Ok(())
     }
@@ -96,33 +98,34 @@ impl Store {
     /// Starts a session, for parameters, a slice of the store, temporary views and attached files.
     pub fn session(&self, options: &QueryOptions) -> Session {
         let store = self.clone();
-        Session::new(self.engine.clone(), Arc::new(move |needs: &Needs| store.view(needs)), options.clone())
+        Session::new(self.engine.clone(), Arc::new(move |needs: &Needs| store.open_snapshot(needs)), options.clone())
     }
 
+    /// Whether there is a store or an export here yet.
     pub(crate) fn exists(&self) -> bool {
-        self.is_export() || self.path.join(crate::disk::catalog::FILE).exists()
+        self.is_export() || self.path.join(CATALOG_FILE).exists()
     }
 
     fn is_export(&self) -> bool {
-        is_url(&self.path) || self.path.join(manifest::FILE).is_file()
+        is_url(&self.path) || self.path.join(MANIFEST_FILE).is_file()
     }
 
     /// The store's folder, for anything but reading an export.
     fn folder(&self) -> Result<Folder<'_>> {
         if self.is_export() {
             let hint = format!("restore it with `passk --store DIR ingest {}`", self.path.display());
-            return Err(Error::input("an export is read-only").fix(hint).in_file(&self.path));
+            return Err(Error::input("an export is read-only").with_hint(hint).in_file(&self.path));
         }
         Ok(Folder { path: &self.path, access: self.access })
     }
 
     /// One snapshot, whose files stay until it is dropped.
-    fn view(&self, needs: &Needs) -> Result<View> {
+    fn open_snapshot(&self, needs: &Needs) -> Result<OpenSnapshot> {
         if self.is_export() {
             let place = Place::at(&self.path, self.access)?;
-            return Ok(View { snapshot: manifest::read(&place)?, place, _hold: None });
+            return Manifest::read(&place)?.open(place);
         }
-        self.folder()?.view(needs)
+        self.folder()?.open_snapshot(needs)
     }
 
     /// Each thread of an ingest holds a few dozen MiB, so more than 8 would break the bound on memory.

@@ -1,14 +1,17 @@
 //! Checks a store against itself.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use serde::Deserialize;
 
 use super::Store;
 use crate::disk::manifest::Manifest;
 use crate::disk::place::Place;
-use crate::disk::snapshot::Needs;
-use crate::error::{Error, ErrorKind, InFile, Result};
-use crate::sql::scope::View;
-use crate::sql::session::{QueryOptions, Session};
+use crate::disk::snapshot::{Needs, OpenSnapshot};
+use crate::error::{Error, ErrorKind, Result};
+use crate::sql::session::Session;
+use crate::sql::slice::QueryOptions;
 
 /// What [`Store::verify`] found.
 #[derive(Clone, Debug, Default)]
@@ -22,54 +25,68 @@ pub struct Verification {
     pub problems: Vec<(Option<String>, String)>,
 }
 
-pub(crate) fn check_hash(place: &Place, name: &str, bytes: u64, sha256: &str) -> Result<()> {
-    match place.size(name)? {
-        None => Err(Error::damaged("the data file is missing")),
-        Some(size) if size == bytes && place.copy(name, size, &mut std::io::sink())? == sha256 => Ok(()),
-        Some(_) => Err(Error::damaged("the data file is damaged: it does not match its hash")),
-    }
-    .in_file(place.path(name))
+/// A row of `_verify`.
+#[derive(Deserialize)]
+struct Problem {
+    run: String,
+    problem: String,
 }
 
-fn line(error: &Error) -> String {
+/// An error without its hint.
+fn first_line(error: &Error) -> String {
     error.to_string().lines().next().unwrap_or_default().into()
 }
 
 impl Store {
     /// Checks the catalog, the hash of every file, and each run's `tasks` against its `outcomes`.
     pub fn verify(&self) -> Result<Verification> {
-        let View { mut snapshot, place, _hold } = self.view(&Needs::all())?;
-        let mut found = Verification { runs: snapshot.runs.len(), files: snapshot.files.len(), problems: Vec::new() };
-        let general = match self.is_export() {
-            true => Manifest::read(&place)?.altered(&place).iter().map(line).collect(),
-            false => self.folder()?.catalog()?.map_or(Ok(Vec::new()), |catalog| catalog.integrity())?,
-        };
-        found.problems.extend(general.into_iter().map(|problem| (None, problem)));
-        let hashed = self.pool().map(snapshot.files.iter(), |(&id, file)| {
-            match check_hash(&place, &file.name, file.bytes as u64, &file.sha256) {
-                Err(error) if error.kind() == ErrorKind::Damaged => Ok(Some((id, line(&error)))),
-                other => other.map(|()| None),
+        let mut open = self.open_snapshot(&Needs::all())?;
+        let mut found =
+            Verification { runs: open.snapshot.runs.len(), files: open.snapshot.files.len(), problems: Vec::new() };
+        found.problems.extend(self.catalog_problems(&open.place)?.into_iter().map(|problem| (None, problem)));
+
+        let harmed = self.runs_with_altered_files(&open)?;
+        for (&run_id, problems) in &harmed {
+            let name = &open.snapshot.run(run_id).name;
+            found.problems.extend(problems.iter().map(|problem| (Some(name.clone()), problem.clone())));
+        }
+
+        // The other runs' files can be read, so their counts can be checked.
+        open.snapshot.retain(|run| !harmed.contains_key(&run.id));
+        let session =
+            Session::new(self.engine.clone(), Arc::new(move |_: &Needs| Ok(open.clone())), QueryOptions::default());
+        let wrong: Vec<Problem> = session.fetch("SELECT run, problem FROM _verify ORDER BY run, problem", &[])?;
+        found.problems.extend(wrong.into_iter().map(|Problem { run, problem }| (Some(run), problem)));
+        Ok(found)
+    }
+
+    fn catalog_problems(&self, place: &Place) -> Result<Vec<String>> {
+        if self.is_export() {
+            return Ok(Manifest::read(place)?.altered(place).iter().map(first_line).collect());
+        }
+        self.folder()?.catalog()?.map_or(Ok(Vec::new()), |catalog| catalog.integrity())
+    }
+
+    /// Hashes every data file, and returns what is wrong with the files of each run, by its id.
+    fn runs_with_altered_files(
+        &self,
+        OpenSnapshot { snapshot, place, .. }: &OpenSnapshot,
+    ) -> Result<BTreeMap<i64, BTreeSet<String>>> {
+        let checked = self.pool().map(snapshot.files.iter(), |(&id, file)| {
+            match place.check_hash(&file.name, file.bytes as u64, &file.sha256) {
+                Ok(()) => Ok(None),
+                Err(error) if error.kind() == ErrorKind::Damaged => Ok(Some((id, first_line(&error)))),
+                Err(error) => Err(error),
             }
         })?;
-        let altered: BTreeMap<i64, String> = hashed.into_iter().flatten().collect();
-        let mut harmed = BTreeMap::new();
+        let altered: HashMap<i64, String> = checked.into_iter().flatten().collect();
+
+        let mut harmed: BTreeMap<i64, BTreeSet<String>> = BTreeMap::new();
         for part in snapshot.parts.values().flatten() {
-            harmed.extend(altered.get(&part.file_id).map(|problem| ((part.run_id, part.file_id), problem)));
+            if let Some(problem) = altered.get(&part.file_id) {
+                harmed.entry(part.run_id).or_default().insert(problem.clone());
+            }
         }
-        for (&(run_id, _), &problem) in &harmed {
-            found.problems.push((snapshot.position(run_id).map(|at| snapshot.runs[at].name.clone()), problem.clone()));
-        }
-        let harmed: HashSet<i64> = harmed.keys().map(|&(run_id, _)| run_id).collect();
-        snapshot.retain(|run| !harmed.contains(&run.id));
-        let view = View { snapshot, place, _hold };
-        let session = Session::new(
-            self.engine.clone(),
-            std::sync::Arc::new(move |_: &Needs| Ok(view.clone())),
-            QueryOptions::default(),
-        );
-        for row in session.records("SELECT run, problem FROM _verify ORDER BY run, problem", &[])? {
-            found.problems.push((Some(row.text("run").into()), row.text("problem").into()));
-        }
-        Ok(found)
+        Ok(harmed)
     }
 }

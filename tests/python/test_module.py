@@ -78,3 +78,55 @@ def test_the_wheel_brings_the_command_and_its_types(tmp_path):
     done = subprocess.run([Path(sys.executable).with_name("passk"), "demo"], cwd=tmp_path, capture_output=True)
     assert b"magpie-13b" in done.stdout
     assert Path(passk.__file__).with_name("py.typed").exists()
+
+
+def test_reports_plots_tables_and_gates_are_the_commands(cli, store, tmp_path):
+    cli("demo")
+    mbpp = store.session(dataset="mbpp")
+    assert mbpp.report().html + "\n" == cli("report", "--dataset", "mbpp", "-o", "-")
+    mbpp.plot("slope").save(tmp_path / "slope.svg")
+    assert (tmp_path / "slope.svg").read_text() == cli("plot", "slope", "--dataset", "mbpp")
+    with pytest.raises(passk.Error, match="the charts are leaderboard"):
+        mbpp.plot("pie")
+
+    table = store.table("evalplus")
+    assert table.to_latex() == cli("table", "evalplus", "--format", "latex")
+    assert len(table.rows) == 10 and table.sources.columns == ["run", "path", "sha256"]
+
+    assert mbpp.check("heron-34b", 0.1) and not mbpp.check("heron-34b", 1)
+    comparison = mbpp.compare("heron-34b", "wren-1b")
+    assert not comparison and mbpp.compare("wren-1b", "heron-34b")
+    assert f"{comparison}\n" == cli("compare", "heron-34b", "wren-1b", "--dataset", "mbpp")
+    assert [row["significant"] for row in comparison.rows.to_dicts()] == [True, True]
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_data_frame_can_be_attached(store, table):
+    store.ingest(pa.table(ROWS))
+    store.attach("prices", table({"model": ["<b>"], "usd": [2.5]}))
+    assert store.sql("SELECT usd FROM runs JOIN prices USING (model)").to_dicts() == [{"usd": 2.5}]
+
+
+def test_progress_a_sliced_export_and_maps_as_dictionaries(store, tmp_path):
+    file = tmp_path / "m.csv"
+    file.write_text("task_id,passed\na,1\nb,0\n")
+    calls = []
+    store.ingest(file, tags={"gpu": "x"}, progress=lambda *counts: calls.append(counts))
+    assert calls[-1] == (file.stat().st_size, file.stat().st_size)
+
+    store.export(tmp_path / "part", where="task_id = 'b'")
+    assert passk.open(tmp_path / "part").sql("SELECT task_id FROM tasks").to_dicts() == [{"task_id": "b"}]
+    tags = store.sql("SELECT tags FROM runs")
+    assert tags.to_pandas()["tags"][0] == [("gpu", "x")]
+    assert tags.to_pandas(maps_as_dicts=True)["tags"][0] == {"gpu": "x"}
+
+
+def test_a_wrong_type_gets_a_plain_message(store):
+    with pytest.raises(TypeError, match=r"^the parameter ks must be text, a number, True, False or None, not `\[1\]`$"):
+        store.sql("SELECT $ks", ks=[1])
+    with pytest.raises(TypeError, match="^temperature must be a number, not `'hot'`$"):
+        store.ingest(pa.table(ROWS), temperature="hot")
+    with pytest.raises(TypeError, match="^tags must be a dictionary from text to text"):
+        store.edit("m", tags={"step": 1})
+    with pytest.raises(TypeError, match="a path or a data frame, not a dict"):
+        store.attach("t", ROWS)

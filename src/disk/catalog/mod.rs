@@ -11,21 +11,25 @@ use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
+use super::data_file::crc;
 use crate::error::{Error, ErrorKind, InFile, Result};
-use crate::model::FORMAT;
+use crate::model::tables::FORMAT;
 
-pub const FILE: &str = "catalog.sqlite";
+/// The catalog's name in a store's folder.
+pub const CATALOG_FILE: &str = "catalog.sqlite";
 
 /// "pask", in the header field that SQLite keeps for telling its users apart.
-pub const APPLICATION: i32 = 0x7061_736b;
+const APPLICATION: i32 = 0x7061_736b;
 
-pub const MIGRATIONS: [&str; FORMAT as usize] = [include_str!("../../../schemas/migrations/001_catalog.sql")];
+const MIGRATIONS: [&str; FORMAT as usize] = [include_str!("../../../schemas/migrations/001_catalog.sql")];
 
+/// An open catalog.
 pub struct Catalog {
     connection: Connection,
     path: PathBuf,
     /// Starts the name of every data file.
     pub id: String,
+    /// The bucket that holds the data files; none for the folder beside the catalog.
     pub data_url: Option<String>,
 }
 
@@ -41,12 +45,12 @@ impl From<rusqlite::Error> for Error {
     }
 }
 
-pub fn damaged(what: impl std::fmt::Display) -> Error {
+fn damaged(what: impl std::fmt::Display) -> Error {
     Error::damaged(format!("the catalog is damaged: {what}"))
-        .fix("restore it from a copy, or ingest an export into a new store")
+        .with_hint("restore it from a copy, or ingest an export into a new store")
 }
 
-pub fn connect(path: &Path, flags: OpenFlags) -> Result<Connection> {
+fn connect(path: &Path, flags: OpenFlags) -> Result<Connection> {
     // SQLite falls back to reading where it may not write.
     let connection =
         Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
@@ -55,7 +59,7 @@ pub fn connect(path: &Path, flags: OpenFlags) -> Result<Connection> {
 }
 
 /// Applies the migrations that a catalog lacks, all or none.
-pub fn migrate(connection: &mut Connection) -> Result<()> {
+fn migrate(connection: &mut Connection) -> Result<()> {
     let transaction = connection.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
     let applied: u32 = transaction.pragma_query_value(None, "user_version", |row| row.get(0))?;
     MIGRATIONS.iter().skip(applied as usize).try_for_each(|migration| transaction.execute_batch(migration))?;
@@ -77,26 +81,29 @@ impl Catalog {
         create().in_file(path)
     }
 
+    /// Opens the catalog at `path`, and refuses one that is not ours or is too new.
     pub fn open(path: &Path) -> Result<Self> {
-        let open = || {
-            let mut connection = connect(path, OpenFlags::empty())?;
-            let number = |name: &str| connection.pragma_query_value(None, name, |row| row.get::<_, i64>(0));
-            if number("application_id")? != i64::from(APPLICATION) {
-                return Err(damaged("it is empty, or another program's"));
-            }
-            match number("user_version")? {
-                format if format > i64::from(FORMAT) => return Err(newer(format)),
-                format if format < i64::from(FORMAT) => migrate(&mut connection)?,
-                _ => {}
-            }
-            let (id, data_url): (String, _) =
-                connection.query_row("SELECT id, data_url FROM store", [], |row| row.try_into())?;
-            if !is_plain_name(&id) {
-                return Err(damaged("its id is not a plain name"));
-            }
-            Ok(Self { connection, path: path.into(), id, data_url })
-        };
-        open().in_file(path)
+        Self::connect_and_check(path).in_file(path)
+    }
+
+    fn connect_and_check(path: &Path) -> Result<Self> {
+        let mut connection = connect(path, OpenFlags::empty())?;
+        let number = |name: &str| connection.pragma_query_value(None, name, |row| row.get::<_, i64>(0));
+        if number("application_id")? != i64::from(APPLICATION) {
+            return Err(damaged("it is empty, or another program's"));
+        }
+        match number("user_version")? {
+            format if format > i64::from(FORMAT) => return Err(newer_format(format)),
+            format if format < i64::from(FORMAT) => migrate(&mut connection)?,
+            _ => {}
+        }
+
+        let (id, data_url): (String, _) =
+            connection.query_row("SELECT id, data_url FROM store", [], |row| row.try_into())?;
+        if !is_plain_name(&id) {
+            return Err(damaged("its id is not a plain name"));
+        }
+        Ok(Self { connection, path: path.into(), id, data_url })
     }
 
     /// What SQLite's own checks find wrong.
@@ -106,6 +113,7 @@ impl Catalog {
         self.rows(checks, [], |row| Ok(row.get(0)?))
     }
 
+    /// Runs a query, and gives each row to `read`.
     fn rows<T>(
         &self,
         sql: &str,
@@ -117,33 +125,38 @@ impl Catalog {
     }
 }
 
-pub fn newer(format: i64) -> Error {
+/// The refusal of a store or an export that a later release wrote.
+pub fn newer_format(format: i64) -> Error {
     Error::new(
         ErrorKind::Unsupported,
         format!("it has format {format}, which is newer than this passk's format {FORMAT}"),
     )
-    .fix("upgrade passk; nothing was changed")
+    .with_hint("upgrade passk; nothing was changed")
 }
 
 /// Whether a name can only mean a file in the folder it is joined to.
-pub fn is_plain_name(name: &str) -> bool {
+fn is_plain_name(name: &str) -> bool {
     !name.is_empty()
         && !name.starts_with('.')
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
 }
 
 /// A CRC-32 of a row's values.
-pub fn checksum<'a>(values: impl Iterator<Item = rusqlite::types::ValueRef<'a>>, scratch: &mut Vec<u8>) -> i64 {
+fn checksum<'a>(values: impl Iterator<Item = rusqlite::types::ValueRef<'a>>, scratch: &mut Vec<u8>) -> i64 {
     use rusqlite::types::ValueRef;
+    // Neither byte occurs in UTF-8.
+    const NULL: u8 = 0xfe;
+    const SEPARATOR: u8 = 0xff;
+
     scratch.clear();
     for value in values {
         match value {
-            ValueRef::Null => scratch.push(0xfe),
+            ValueRef::Null => scratch.push(NULL),
             ValueRef::Integer(value) => scratch.extend(value.to_le_bytes()),
             ValueRef::Real(value) => scratch.extend(value.to_le_bytes()),
             ValueRef::Text(bytes) | ValueRef::Blob(bytes) => scratch.extend_from_slice(bytes),
         }
-        scratch.push(0xff);
+        scratch.push(SEPARATOR);
     }
-    crate::disk::place::crc(scratch).into()
+    crc(scratch).into()
 }

@@ -5,6 +5,7 @@
 
 use super::prelude::*;
 
+/// The reader of Aider's benchmark.
 pub struct Aider;
 
 impl Format for Aider {
@@ -26,24 +27,18 @@ impl Format for Aider {
         let language =
             (file.folder_name(2) == "practice" && file.folder_name(3) == "exercises").then(|| file.folder_name(4));
         let exercise = result.get("testcase").name().unwrap_or_else(|| file.folder_name(1));
-        let claim = Claim {
+
+        let fields = RunFields {
             model: result.get("model").name(),
             dataset: Some(if language.is_some() { "aider-polyglot" } else { "aider" }.into()),
             label: result.get("edit_format").name(),
-            ..Claim::default()
+            ..RunFields::default()
         };
-        let tries = result
-            .get("tests_outcomes")
-            .items()
-            .map(|solved| solved.boolean().ok_or_else(|| solved.wrong("true or false")));
+
+        let tries = result.get("tests_outcomes").items();
+        let tries = tries.map(|solved| solved.boolean().ok_or_else(|| solved.wrong("true or false")));
         let tries: Vec<bool> = tries.collect::<Result<_>>()?;
-        let outcome = |solved: bool| match tries.iter().position(|&solved| solved) {
-            _ if tries.is_empty() => {
-                Outcome { message: result.get("exception").text(), ..Outcome::new(Status::Error, None) }
-            }
-            Some(at) => Outcome::new(Status::of(solved), Some(format!("solved on try {}", at + 1).into())),
-            None => Outcome::new(Status::Fail, Some("unsolved".into())),
-        };
+        let outcome = |solved: bool| outcome(result, &tries, solved);
         let sample = Sample {
             code: None,
             input_tokens: result.get("prompt_tokens").count(),
@@ -51,18 +46,32 @@ impl Format for Aider {
             cost_usd: result.get("cost").number(),
             seconds: result.get("duration").number(),
         };
-        file.write(claim, |out| {
+
+        file.write(fields, |out| {
             out.task(&language.as_ref().map_or(exercise.clone(), |language| format!("{language}/{exercise}")))?;
             out.describe(&language.iter().map(|language| ("language".into(), language.clone())).collect())?;
             let last = out.suite("final")?;
             out.verdict(BASE_ID, Key::Number(0), &outcome(tries.first() == Some(&true)), &sample)?;
             out.verdict(last, Key::Number(0), &outcome(tries.contains(&true)), &Sample::UNKNOWN)
         })?;
+
         let settings = ["commit_hash", "reasoning_effort", "thinking_tokens", "editor_model", "editor_edit_format"];
+
         Ok(Facts {
             folder: Some(file.folder(if language.is_some() { 5 } else { 2 }).into()),
             tags: known(settings.map(|key| (key, result.get(key)))),
             ..Facts::default()
         })
+    }
+}
+
+/// One suite's verdict, with the try that solved the exercise as its word.
+fn outcome<'a>(result: &Object<'a>, tries: &[bool], solved: bool) -> Outcome<'a> {
+    if tries.is_empty() {
+        return Outcome { message: result.get("exception").text(), ..Outcome::new(Status::Error, None) };
+    }
+    match tries.iter().position(|&solved| solved) {
+        Some(at) => Outcome::new(Status::of(solved), Some(format!("solved on try {}", at + 1).into())),
+        None => Outcome::new(Status::Fail, Some("unsolved".into())),
     }
 }

@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 
+/// The reader of BigCodeBench.
 pub struct BigCodeBench;
 
 impl Format for BigCodeBench {
@@ -33,36 +34,11 @@ impl Format for BigCodeBench {
             let tags = known([("date", document.get("date")), ("gt_pass_rate", scores.get("gt_pass_rate"))]);
             Ok((stated, Facts { reported: reported(BASE, scores, "pass@"), tags, ..Facts::default() }))
         })?;
+
         let name = Some(file.name()).filter(|name| name != "eval_results.json").unwrap_or_else(|| file.folder_name(1));
-        let named = pattern!(r"bigcodebench(-hard)?-(complete|instruct)").captures(&name);
-        let split =
-            stated.get("split").map(String::as_str).or(named.as_ref().and_then(|parts| Some(parts.get(2)?.as_str())));
-        let hard = match stated.get("subset") {
-            Some(subset) => subset == "hard",
-            None => name.contains("bigcodebench-hard") || name.contains("_hard_eval") || tasks.0.len() == HARD_TASKS,
-        };
-        if split.is_none() {
-            facts.warnings.push(
-                "nothing says whether the split is complete or instruct; `--dataset bigcodebench-instruct` does".into(),
-            );
-        }
-        let dataset =
-            ["bigcodebench"].into_iter().chain(hard.then_some("hard")).chain(split).collect::<Vec<_>>().join("-");
-        file.write(Claim { dataset: Some(dataset), ..convention(&name) }, |out| {
-            file.tasks(&tasks, out, |out, _, samples| {
-                out.describe(&Tags::new())?;
-                (0..).zip(samples.list()?).try_for_each(|(number, sample)| {
-                    let sample = sample.object()?;
-                    let status = sample.need("status", |word| verdict_word(&word.string()?))?;
-                    let details = sample.get("details").members();
-                    let outcome = Outcome {
-                        message: details.first().text(),
-                        failed_tests: Some(details.0.into_iter().map(|(test, _)| test).collect()),
-                        ..Outcome::new(status, sample.get("status").text())
-                    };
-                    out.verdict(BASE_ID, Key::Number(number), &outcome, &Sample::code(sample.get("solution").text()))
-                })
-            })
+        let dataset = dataset(&name, &stated, tasks.entries.len(), &mut facts.warnings);
+        file.write(RunFields { dataset: Some(dataset), ..convention(&name) }, |out| {
+            file.tasks(&tasks, out, |out, _, samples| write(out, samples))
         })?;
         Ok(facts)
     }
@@ -70,17 +46,52 @@ impl Format for BigCodeBench {
 
 const HARD_TASKS: usize = 148;
 
+/// The dataset's name with its subset and split, from what the summary `stated` or else from the file.
+fn dataset(name: &str, stated: &Tags, tasks: usize, warnings: &mut Vec<String>) -> String {
+    let is_hard = match stated.get("subset") {
+        Some(subset) => subset == "hard",
+        None => name.contains("bigcodebench-hard") || name.contains("_hard_eval") || tasks == HARD_TASKS,
+    };
+    let dataset = if is_hard { "bigcodebench-hard" } else { "bigcodebench" };
+
+    let named = pattern!(r"bigcodebench(?:-hard)?-(complete|instruct)").captures(name).map(|parts| parts[1].to_owned());
+    let Some(split) = stated.get("split").cloned().or(named) else {
+        warnings.push(
+            "nothing says whether the split is complete or instruct; `--dataset bigcodebench-instruct` does".into(),
+        );
+        return dataset.into();
+    };
+    format!("{dataset}-{split}")
+}
+
+/// Writes one task's samples.
+fn write(out: &mut StageWriter<'_>, samples: Json<'_>) -> Result<()> {
+    out.describe(&Tags::new())?;
+    for (number, sample) in (0..).zip(samples.list()?) {
+        let sample = sample.object()?;
+        let status = sample.need("status", |word| verdict_word(&word.string()?))?;
+        let details = sample.get("details").members();
+        let outcome = Outcome {
+            message: details.first().text(),
+            failed_tests: Some(details.entries.into_iter().map(|(test, _)| test).collect()),
+            ..Outcome::new(status, sample.get("status").text())
+        };
+        out.verdict(BASE_ID, Key::Number(number), &outcome, &Sample::code(sample.get("solution").text()))?;
+    }
+    Ok(())
+}
+
 /// `<model>--<revision>--bigcodebench-<split>--<backend>-<T>-<n>-sanitized_calibrated`, and its older forms.
-fn convention(name: &str) -> Claim {
+fn convention(name: &str) -> RunFields {
     let layout = pattern!(
         r"^(.+?)(?:--(main|[0-9a-f]{7,40}))?(?:--bigcodebench[a-z-]*?--[a-z_-]+|-openeval)-([0-9.]+)-[0-9]+(?:-(.+?))?(?:_hard)?(?:_eval_results\.json)?$"
     );
-    let Some(parts) = layout.captures(name) else { return Claim::default() };
-    Claim {
+    let Some(parts) = layout.captures(name) else { return RunFields::default() };
+    RunFields {
         model: Some(parts[1].replace("--", "/")),
         temperature: temperature(&parts[3]),
         label: parts.get(4).map(|label| label.as_str().into()),
         tags: parts.get(2).map(|revision| ("revision".into(), revision.as_str().into())).into_iter().collect(),
-        ..Claim::default()
+        ..RunFields::default()
     }
 }

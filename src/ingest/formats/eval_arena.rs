@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 
+/// The reader of eval-arena.
 pub struct EvalArena;
 
 impl Format for EvalArena {
@@ -19,6 +20,6 @@ impl Format for EvalArena {
 
     fn read(&self, file: &ResultFile<'_>) -> Result<Facts> {
         // A `+` file records the extra tests alone.
-        Ok(Facts { needs_base: true, ..table::read(file, &[])? })
+        Ok(Facts { needs_base: true, ..read_table(file, &[])? })
     }
 }

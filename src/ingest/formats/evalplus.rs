@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 
+/// The reader of EvalPlus.
 pub struct EvalPlus;
 
 impl Format for EvalPlus {
@@ -24,15 +25,21 @@ impl Format for EvalPlus {
     fn read(&self, file: &ResultFile<'_>) -> Result<Facts> {
         let document = file.need_object()?;
         let tasks = document.get("eval").object()?;
-        let family =
-            tasks.0.first().and_then(|(id, _)| id.split_once(['/', '_'])).map(|(family, _)| family.to_lowercase());
+        let family = tasks
+            .entries
+            .first()
+            .and_then(|(id, _)| id.split_once(['/', '_']))
+            .map(|(family, _)| family.to_lowercase());
         let version = document.get("hash").name().or(document.get("extra_input_hash").name());
-        let claim = Claim { dataset: family, dataset_version: version, ..convention(file) };
-        file.write(claim, |out| {
+
+        let fields = RunFields { dataset: family, dataset_version: version, ..convention(file) };
+
+        file.write(fields, |out| {
             file.tasks(&tasks, out, |out, _, results| {
                 if results.is_list() { samples(out, results) } else { lists(out, &results.object()?) }
             })
         })?;
+
         let stated = document.get("pass_at_k");
         let reported = [BASE, PLUS].into_iter().flat_map(|suite| reported(suite, stated.get(suite), "pass@")).collect();
         Ok(Facts { reported, tags: known([("date", document.get("date"))]), own_suites: true, ..Facts::default() })
@@ -40,19 +47,19 @@ impl Format for EvalPlus {
 }
 
 /// The generator's name for its output: `<org>--<model>_<backend>_temp_<T>`, perhaps with `-sanitized`.
-fn convention(file: &ResultFile<'_>) -> Claim {
+fn convention(file: &ResultFile<'_>) -> RunFields {
     let name = Some(file.name()).filter(|name| name != "eval_results.json").unwrap_or_else(|| file.folder_name(1));
     let layout = pattern!(
         r"^(.+?)(?:_(vllm|hf|hf_gaudi|openai|anthropic|google|bedrock|ollama|gptqmodel))?_temp_([0-9]+(?:\.[0-9]+)?)(?:[-_.](.+))?$"
     );
     let stem = name.trim_end_matches(".json").trim_end_matches("eval_results").trim_end_matches(['_', '.']);
-    let Some(parts) = layout.captures(stem) else { return Claim::default() };
-    Claim {
+    let Some(parts) = layout.captures(stem) else { return RunFields::default() };
+    RunFields {
         model: Some(parts[1].replace("--", "/")),
         temperature: temperature(&parts[3]),
         label: parts.get(4).map(|label| label.as_str().into()),
         tags: parts.get(2).map(|backend| ("backend".into(), backend.as_str().into())).into_iter().collect(),
-        ..Claim::default()
+        ..RunFields::default()
     }
 }
 
@@ -65,7 +72,7 @@ fn outcome(status: Json<'_>) -> Result<Outcome<'_>> {
 }
 
 /// Since v0.2.1: an object for each sample.
-fn samples(out: &mut Writer<'_>, samples: Json<'_>) -> Result<()> {
+fn samples(out: &mut StageWriter<'_>, samples: Json<'_>) -> Result<()> {
     out.describe(&Tags::new())?;
     for (number, sample) in (0..).zip(samples.items()) {
         let sample = sample.object()?;
@@ -85,12 +92,14 @@ fn samples(out: &mut Writer<'_>, samples: Json<'_>) -> Result<()> {
 }
 
 /// Before that: parallel lists of `[status, a flag for each test reached]`.
-fn lists(out: &mut Writer<'_>, task: &Object<'_>) -> Result<()> {
+fn lists(out: &mut StageWriter<'_>, task: &Object<'_>) -> Result<()> {
     out.describe(&Tags::new())?;
     if task.has("base_files") {
         return paths(out, task);
     }
-    let (base, plus) = (task.get("base").list()?.count(), task.get("plus").items().count());
+
+    let base = task.get("base").list()?.count();
+    let plus = task.get("plus").items().count();
     if plus != 0 && plus != base {
         return Err(Error::input(format!("{} but {}", counted(base, "base verdict"), counted(plus, "plus verdict"))));
     }
@@ -110,7 +119,7 @@ fn lists(out: &mut Writer<'_>, task: &Object<'_>) -> Result<()> {
 }
 
 /// The first layout: the paths of all samples, of those that passed base, and of those that passed plus.
-fn paths(out: &mut Writer<'_>, task: &Object<'_>) -> Result<()> {
+fn paths(out: &mut StageWriter<'_>, task: &Object<'_>) -> Result<()> {
     for (suite, passers) in [(BASE_ID, "correct_files"), (PLUS_ID, "ncorrect_files")] {
         let passers: std::collections::HashSet<&str> = task.get(passers).list()?.map(Json::raw).collect();
         for (number, path) in (0..).zip(task.get("base_files").list()?) {

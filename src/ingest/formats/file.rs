@@ -1,35 +1,49 @@
 //! What a format's reader is given: the file, taken apart just enough to tell whose it is.
 
-use std::io::Read;
+use std::collections::BTreeSet;
+use std::mem;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use encoding_rs::Encoding;
 use indexmap::IndexMap;
 
-use crate::decode::input::{self, Input, Stream};
-use crate::decode::json::{Json, Object, Parser, line_at};
-use crate::decode::lines;
+use super::facts::RunFields;
+use super::table::roles::Choices;
+use crate::decode::input::Input;
+use crate::decode::json::value::{Json, Object};
+use crate::decode::lines::{Chunk, Chunks};
+use crate::decode::shape::Shape;
+use crate::decode::text::{Stream, line_at, utf8};
 use crate::error::{Error, InFile, Result};
-use crate::ingest::read::{Claim, Context};
-use crate::ingest::stage::writer::Writer;
+use crate::ingest::stage::Stage;
+use crate::ingest::stage::piece::PieceId;
+use crate::ingest::stage::writer::StageWriter;
 use crate::limits;
-use crate::model::names;
+use crate::model::names::composed;
 use crate::pool::{Pool, lock};
+use crate::progress::Progress;
+use crate::words::quoted;
 
-pub enum Shape<'a> {
-    /// One JSON object.
-    Object(Object<'a>),
-    /// A JSON array, or several values one after another, with the first if it is an object.
-    Records(Vec<Json<'a>>, Object<'a>),
-    /// JSON Lines, with the first record.
-    Lines(Object<'a>),
-    /// Any other text, with its beginning.
-    Text(&'a [u8]),
-    Parquet,
-    /// A zip archive, with its members' names.
-    Zip(Vec<String>),
+/// The options that decide what a file's bytes mean.
+#[derive(Debug, Default)]
+pub struct ReadOptions {
+    pub format: Option<String>,
+    pub columns: Choices,
+    pub encoding: Option<&'static Encoding>,
+    pub samples: Option<i64>,
 }
 
+/// What all the files of one ingest share.
+pub struct Context<'a> {
+    pub stage: &'a Stage,
+    pub pool: &'a Pool,
+    pub options: &'a ReadOptions,
+    /// Every file that the ingest reads.
+    pub paths: BTreeSet<PathBuf>,
+}
+
+/// A file that is being read.
 pub struct ResultFile<'a> {
     /// The path in full, for naming. A folder's name is part of a run's.
     pub path: &'a Path,
@@ -38,42 +52,35 @@ pub struct ResultFile<'a> {
     pub shape: Shape<'a>,
     pub input: Arc<Input>,
     pub context: &'a Context<'a>,
-    pub(crate) document: &'a str,
-    pub(crate) claims: Mutex<IndexMap<Claim, usize>>,
-}
-
-impl<'a> Shape<'a> {
-    pub(crate) fn of_document(text: &'a str) -> Result<Self> {
-        let mut parser = Parser::new(text);
-        let mut parse = || {
-            if parser.peek() == Some(b'{') {
-                let mut object = Object::default();
-                parser.object(&mut object)?;
-                if parser.peek().is_none() {
-                    return Ok(Self::Object(object));
-                }
-                parser.at = 0;
-            }
-            let mut values = Vec::new();
-            while parser.peek().is_some() {
-                values.push(parser.value()?);
-            }
-            if let [only] = values[..] {
-                values = only.items().collect();
-            }
-            let first = values.first().map(|first| first.members()).unwrap_or_default();
-            Ok(Self::Records(values, first))
-        };
-        parse().map_err(|error: Error| error.at_line(line_at(text.as_bytes(), parser.at.min(text.trim_end().len()))))
-    }
+    /// The text that the JSON in `shape` is a slice of.
+    document: &'a str,
+    pieces: Mutex<IndexMap<RunFields, PieceId>>,
 }
 
 impl<'a> ResultFile<'a> {
+    /// A file that has given no rows yet.
+    pub fn new(
+        path: &'a Path,
+        named: bool,
+        shape: Shape<'a>,
+        document: &'a str,
+        input: Arc<Input>,
+        context: &'a Context<'a>,
+    ) -> Self {
+        Self { path, named, shape, input, context, document, pieces: Mutex::default() }
+    }
+
+    /// The piece of each run that the reader found.
+    pub fn into_pieces(self) -> IndexMap<RunFields, PieceId> {
+        mem::take(&mut lock(&self.pieces))
+    }
+
     /// The document, if it is one JSON object.
     pub fn object(&self) -> Option<&Object<'a>> {
         if let Shape::Object(object) = &self.shape { Some(object) } else { None }
     }
 
+    /// The document, which must be one JSON object.
     pub fn need_object(&self) -> Result<&Object<'a>> {
         self.object().ok_or_else(|| Error::input("expected one JSON object"))
     }
@@ -81,7 +88,7 @@ impl<'a> ResultFile<'a> {
     /// The first record of JSON in any layout.
     pub fn first_record(&self) -> Option<&Object<'a>> {
         match &self.shape {
-            Shape::Object(first) | Shape::Records(_, first) | Shape::Lines(first) => Some(first),
+            Shape::Object(first) | Shape::Records { first, .. } | Shape::Lines(first) => Some(first),
             _ => None,
         }
     }
@@ -97,10 +104,12 @@ impl<'a> ResultFile<'a> {
         self.path.ancestors().nth(up).unwrap_or(Path::new(""))
     }
 
+    /// The name of the folder `up` levels above the file.
     pub fn folder_name(&self, up: usize) -> String {
         self.folder(up).file_name().unwrap_or_default().to_string_lossy().into()
     }
 
+    /// The file's text, from its beginning.
     pub fn text(&self) -> Result<Stream> {
         self.input.text(self.context.options.encoding)
     }
@@ -121,62 +130,69 @@ impl<'a> ResultFile<'a> {
         if !path.is_file() {
             return read(Json::NULL);
         }
-        let bytes = Input::open(path, self.context.stage, Arc::default())?.document(self.context.options.encoding);
-        bytes.and_then(|bytes| read(Json::parse(input::utf8(&bytes, 1)?)?)).in_file(path)
+        let input = Input::open(path, self.context.stage.scratch_folder(), Progress::default())?;
+        let bytes = input.document(self.context.options.encoding);
+        bytes.and_then(|bytes| read(Json::parse(utf8(&bytes, 1)?)?)).in_file(path)
     }
 
     /// Runs `read`, and places its error at the line where `value` starts.
     pub fn at<T>(&self, value: Json<'_>, read: impl FnOnce() -> Result<T>) -> Result<T> {
-        let offset = (value.raw().as_ptr() as usize).checked_sub(self.document.as_ptr() as usize);
-        read().map_err(|error| match offset.filter(|&offset| offset < self.document.len()) {
+        read().map_err(|error| match self.offset_of(value) {
             Some(offset) => error.at_line(line_at(self.document.as_bytes(), offset)),
             None => error,
         })
+    }
+
+    /// Where a value starts in the document, unless it comes from another text.
+    fn offset_of(&self, value: Json<'_>) -> Option<usize> {
+        let offset = (value.raw().as_ptr() as usize).checked_sub(self.document.as_ptr() as usize)?;
+        (offset < self.document.len()).then_some(offset)
     }
 
     /// Calls `read` on each member of an object from task id to results.
     pub fn tasks(
         &self,
         tasks: &Object<'a>,
-        out: &mut Writer<'_>,
-        mut read: impl FnMut(&mut Writer<'_>, &str, Json<'a>) -> Result<()>,
+        out: &mut StageWriter<'_>,
+        mut read: impl FnMut(&mut StageWriter<'_>, &str, Json<'a>) -> Result<()>,
     ) -> Result<()> {
-        tasks.0.iter().try_for_each(|(id, results)| {
+        tasks.entries.iter().try_for_each(|(id, results)| {
             let read = || out.task(id).and_then(|_| read(out, id, *results));
-            self.at(*results, read).map_err(|error| error.within(format_args!("task {}", crate::error::quoted(id))))
+            self.at(*results, read).map_err(|error| error.within(format_args!("task {}", quoted(id))))
         })
     }
 
-    /// The piece for the run that `claim` describes.
-    pub fn piece(&self, mut claim: Claim) -> Result<usize> {
-        for name in
-            [&mut claim.model, &mut claim.dataset, &mut claim.dataset_version, &mut claim.label].into_iter().flatten()
-        {
+    /// The piece for the run that `fields` describes.
+    pub fn piece(&self, mut fields: RunFields) -> Result<PieceId> {
+        let names = [&mut fields.model, &mut fields.dataset, &mut fields.dataset_version, &mut fields.label];
+        for name in names.into_iter().flatten() {
             limits::check_name("name of a run", name)?;
-            *name = names::composed(name);
-        }
-        let mut claims = lock(&self.claims);
-        if claims.len() >= limits::RUNS_PER_FILE && !claims.contains_key(&claim) {
-            return Err(Error::limit(format!("the file is over the limit of {} runs", limits::RUNS_PER_FILE))
-                .fix("check which columns were taken for model and label; `--column label=` ignores one"));
+            *name = composed(name);
         }
 
-        Ok(*claims.entry(claim).or_insert_with(|| self.context.stage.new_piece()))
+        let mut pieces = lock(&self.pieces);
+        if pieces.len() >= limits::RUNS_PER_FILE && !pieces.contains_key(&fields) {
+            return Err(Error::limit(format!("the file is over the limit of {} runs", limits::RUNS_PER_FILE))
+                .with_hint("check which columns were taken for model and label; `--column label=` ignores one"));
+        }
+        Ok(*pieces.entry(fields).or_insert_with(|| self.context.stage.new_piece()))
     }
 
-    pub fn writer(&self) -> Writer<'a> {
+    /// A writer for a file that holds several runs. [`ResultFile::write`] is simpler for one.
+    pub fn writer(&self) -> StageWriter<'a> {
         match self.shape {
-            Shape::Object(_) | Shape::Records(..) => Writer::beside_document(self.context.stage),
-            _ => Writer::new(self.context.stage),
+            Shape::Object(_) | Shape::Records { .. } => StageWriter::beside_document(self.context.stage),
+            _ => StageWriter::new(self.context.stage),
         }
     }
 
     /// Writes the rows of one run.
-    pub fn write<T>(&self, claim: Claim, write: impl FnOnce(&mut Writer<'_>) -> Result<T>) -> Result<T> {
+    pub fn write<T>(&self, fields: RunFields, write: impl FnOnce(&mut StageWriter<'_>) -> Result<T>) -> Result<T> {
         let mut out = self.writer();
-        out.piece(self.piece(claim)?);
+        out.piece(self.piece(fields)?);
         let result = write(&mut out)?;
-        out.finish().map(|()| result)
+        out.finish()?;
+        Ok(result)
     }
 
     /// Calls `each` with every record and its line, on as many threads as `pool` has, each with its own state.
@@ -187,8 +203,8 @@ impl<'a> ResultFile<'a> {
         each: impl Fn(&mut S, u64, &Object<'_>) -> Result<()> + Sync,
     ) -> Result<Vec<S>> {
         if let Shape::Lines(_) = self.shape {
-            let work = |state: &mut S, chunk: lines::Chunk| chunk.records(|line, record| each(state, line, record));
-            return pool.fold(lines::chunks(self.text()?), start, work);
+            let work = |state: &mut S, chunk: Chunk| chunk.records(|line, record| each(state, line, record));
+            return pool.fold(Chunks::new(self.text()?), start, work);
         }
         let mut state = start();
         self.records(|line, record| each(&mut state, line, record))?;
@@ -198,65 +214,21 @@ impl<'a> ResultFile<'a> {
     /// Calls `each` with every record and its line, in order.
     pub fn records(&self, mut each: impl FnMut(u64, &Object<'_>) -> Result<()>) -> Result<()> {
         match &self.shape {
-            Shape::Lines(_) => lines::chunks(self.text()?).try_for_each(|chunk| chunk?.records(&mut each)),
+            Shape::Lines(_) => Chunks::new(self.text()?).try_for_each(|chunk| chunk?.records(&mut each)),
             Shape::Object(only) => each(1, only).map_err(|error| error.at_line(1)),
-            Shape::Records(records, _) => {
-                let (mut counted, mut line) = (0, 1);
-                records.iter().try_for_each(|record| {
-                    let offset = record.raw().as_ptr() as usize - self.document.as_ptr() as usize;
-                    line += line_at(&self.document.as_bytes()[counted..], offset - counted) - 1;
-                    counted = offset;
-                    record.object().and_then(|record| each(line, &record)).map_err(|error| error.at_line(line))
-                })
+            Shape::Records { all, .. } => {
+                // Lines are counted on from the record before, since counting from the top would be quadratic.
+                let mut counted_to = 0;
+                let mut line = 1;
+                for record in all {
+                    let offset = self.offset_of(*record).unwrap_or(counted_to);
+                    line += line_at(&self.document.as_bytes()[counted_to..], offset - counted_to) - 1;
+                    counted_to = offset;
+                    record.object().and_then(|record| each(line, &record)).map_err(|error| error.at_line(line))?;
+                }
+                Ok(())
             }
             _ => Err(Error::input("expected JSON records")),
         }
-    }
-
-    pub fn zip(&self) -> Result<Archive> {
-        Archive::open(&self.input)
-    }
-}
-
-/// A zip archive. Members are read into memory and never written anywhere, so their names are only names.
-pub struct Archive(zip::ZipArchive<std::io::BufReader<input::Cursor>>);
-
-fn damaged_archive(error: impl std::fmt::Display) -> Error {
-    Error::input(format!("the archive is cut off or damaged: {error}")).fix("copy the file again")
-}
-
-impl Archive {
-    pub(crate) fn open(input: &Arc<Input>) -> Result<Self> {
-        zip::ZipArchive::new(std::io::BufReader::new(input.cursor(0))).map(Self).map_err(damaged_archive)
-    }
-
-    pub fn names(&self) -> Result<Vec<String>> {
-        self.0.file_names().map(|name| name.map(Into::into).map_err(damaged_archive)).collect()
-    }
-
-    /// The member's real length, whatever its header says.
-    pub fn measure(&mut self, index: usize, left: u64) -> Result<u64> {
-        let member = self.0.by_index(index).map_err(damaged_archive)?;
-        if member.size() > left {
-            return Err(limits::large_document());
-        }
-        input::measure(member, left).map_err(|error| match error.kind() {
-            crate::ErrorKind::Io => damaged_archive(error),
-            _ => error,
-        })
-    }
-
-    pub fn read(&mut self, index: usize) -> Result<Vec<u8>> {
-        let mut size = self.0.by_index(index).map_err(damaged_archive)?.size();
-        if size > limits::LINE_BYTES as u64 {
-            size = self.measure(index, limits::DOCUMENT_BYTES)?;
-        }
-        let mut bytes = Vec::with_capacity(size as usize + 1);
-        let member = self.0.by_index(index).map_err(damaged_archive)?;
-        member.take(size + 1).read_to_end(&mut bytes).map_err(damaged_archive)?;
-        if bytes.len() as u64 > size {
-            return Err(damaged_archive("a member is longer than its header says"));
-        }
-        Ok(bytes)
     }
 }

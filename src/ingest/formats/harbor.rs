@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::prelude::*;
 
+/// The reader of Harbor.
 pub struct Harbor;
 
 impl Format for Harbor {
@@ -52,96 +53,127 @@ impl Format for Harbor {
     }
 }
 
-fn claim(agent: Option<String>, model: Option<String>, dataset: Option<String>) -> Claim {
-    Claim { label: model.as_ref().and(agent.clone()), model: model.or(agent), dataset, ..Claim::default() }
+/// The agent labels its model's run, and stands in for the model where there is none.
+fn run_fields(agent: Option<String>, model: Option<String>, dataset: Option<String>) -> RunFields {
+    RunFields { label: model.as_ref().and(agent.clone()), model: model.or(agent), dataset, ..RunFields::default() }
 }
 
 /// Writes one trial. `reward`, or the only reward, is suite base; others keep their names.
-fn write(out: &mut Writer<'_>, rewards: &[(&str, f64)], fault: Outcome<'_>, sample: &Sample<'_>) -> Result<()> {
+fn write(out: &mut StageWriter<'_>, rewards: &[(&str, f64)], fault: Outcome<'_>, sample: &Sample<'_>) -> Result<()> {
     let timed_out = fault.raw_status.as_deref() == Some("AgentTimeoutError");
     if rewards.is_empty() {
         let status = if timed_out { Status::Timeout } else { Status::Error };
         return out.verdict(EVERY_SUITE, Key::Next, &Outcome { status, ..fault }, sample);
     }
-    rewards.iter().enumerate().try_for_each(|(at, &(name, reward))| {
+
+    for (at, &(name, reward)) in rewards.iter().enumerate() {
         let suite = out.suite(if name == "reward" || rewards.len() == 1 { BASE } else { name })?;
         let Outcome { status, score, .. } = Outcome::scored(reward);
         let status = if timed_out && !status.passed() { Status::Timeout } else { status };
-        out.verdict(
-            suite,
-            if at == 0 { Key::Next } else { Key::Same },
-            &Outcome { status, score, ..fault.clone() },
-            sample,
-        )
-    })
+        let key = if at == 0 { Key::Next } else { Key::Same };
+        out.verdict(suite, key, &Outcome { status, score, ..fault.clone() }, sample)?;
+    }
+    Ok(())
 }
 
+/// Reads one trial's own result.
 fn trial(file: &ResultFile<'_>, result: &Object<'_>) -> Result<()> {
     if ["verifier_result", "exception_info", "agent_info"].iter().all(|key| !result.has(key)) {
         return Err(summary("a Harbor trial's settings"));
     }
     let agent = result.get("agent_info").members();
-    let claim = Claim {
+
+    let fields = RunFields {
         temperature: temperature(result.get("config").get("agent").get("kwargs").get("temperature").raw()),
-        ..claim(agent.get("name").name(), agent.get("model_info").get("name").name(), result.get("source").name())
+        ..run_fields(agent.get("name").name(), agent.get("model_info").get("name").name(), result.get("source").name())
     };
+
     let given = result.get("verifier_result").get("rewards").members();
     let valid = result.get("reward_valid").boolean() != Some(false);
     let rewards: Vec<(&str, f64)> =
-        given.0.iter().filter(|_| valid).filter_map(|(name, value)| Some((&**name, value.number()?))).collect();
+        given.entries.iter().filter(|_| valid).filter_map(|(name, value)| Some((&**name, value.number()?))).collect();
     let exception = result.get("exception_info").members();
     let fault = Outcome {
         message: exception.get("exception_message").text(),
         ..Outcome::new(Status::Error, exception.get("exception_type").text())
     };
+    let sample = usage(result);
+
+    file.write(fields, |out| {
+        out.task(&result.need("task_name", Json::name)?).and_then(|_| write(out, &rewards, fault, &sample))
+    })
+}
+
+fn usage(result: &Object<'_>) -> Sample<'static> {
     // A trial of several steps records its usage on each.
     let steps = result.get("step_results").items().map(|step| step.get("agent_result"));
     let usage: Vec<Json<'_>> =
         if result.get("agent_result").is_null() { steps.collect() } else { vec![result.get("agent_result")] };
-    let sample = Sample {
+    Sample {
         code: None,
         input_tokens: total(usage.iter().map(|usage| usage.get("n_input_tokens").count())),
         output_tokens: total(usage.iter().map(|usage| usage.get("n_output_tokens").count())),
         cost_usd: total(usage.iter().map(|usage| usage.get("cost_usd").number())),
         seconds: seconds_between(result.get("started_at"), result.get("finished_at")),
-    };
-    file.write(claim, |out| {
-        out.task(&result.need("task_name", Json::name)?).and_then(|_| write(out, &rewards, fault, &sample))
-    })
+    }
 }
 
-/// Rebuilds the trials from the job's lists of their names, and returns how many there are.
-fn job(file: &ResultFile<'_>, result: &Object<'_>, facts: &mut Facts) -> Result<usize> {
-    let (evals, mut count) = (result.get("stats").get("evals").members(), 0);
-    for (key, stats) in &evals.0 {
-        let (rewards, faults) = (stats.get("reward_stats").members(), stats.get("exception_stats").members());
-        // Each trial's rewards and exception.
-        let mut trials = BTreeMap::<String, (Vec<_>, Option<&str>)>::new();
-        for (name, by_value) in &rewards.0 {
-            for (value, names) in by_value.members().0 {
-                let value = value.parse().map_err(|_| Error::input(format!("{} is not a reward", quoted(&value))))?;
-                names
-                    .items()
-                    .filter_map(Json::name)
-                    .for_each(|trial| trials.entry(trial).or_default().0.push((&**name, value)));
+/// A trial as a job's statistics tell of it.
+#[derive(Default)]
+struct ListedTrial<'a> {
+    rewards: Vec<(&'a str, f64)>,
+    exception: Option<&'a str>,
+}
+
+/// The trials by name, from a job's lists of those with each reward and those with each exception.
+fn listed_trials<'a>(rewards: &'a Object<'_>, exceptions: &'a Object<'_>) -> Result<BTreeMap<String, ListedTrial<'a>>> {
+    let mut trials = BTreeMap::<String, ListedTrial<'a>>::new();
+    for (name, by_value) in &rewards.entries {
+        for (value, names) in by_value.members().entries {
+            let value = value.parse().map_err(|_| Error::input(format!("{} is not a reward", quoted(&value))))?;
+            for trial in names.items().filter_map(Json::name) {
+                trials.entry(trial).or_default().rewards.push((name, value));
             }
         }
-        for (kind, names) in &faults.0 {
-            names.items().filter_map(Json::name).for_each(|trial| trials.entry(trial).or_default().1 = Some(kind));
+    }
+    for (exception, names) in &exceptions.entries {
+        for trial in names.items().filter_map(Json::name) {
+            trials.entry(trial).or_default().exception = Some(exception);
         }
+    }
+    Ok(trials)
+}
+
+/// Rebuilds the trials from the job's statistics, and returns how many there are.
+fn job(file: &ResultFile<'_>, result: &Object<'_>, facts: &mut Facts) -> Result<usize> {
+    let evals = result.get("stats").get("evals").members();
+    let mut count = 0;
+    for (key, stats) in &evals.entries {
+        let rewards = stats.get("reward_stats").members();
+        let exceptions = stats.get("exception_stats").members();
+        let trials = listed_trials(&rewards, &exceptions)?;
+        count += trials.len();
+
         // AGENT__MODEL__DATASET, or AGENT__DATASET.
         let (agent, rest) = key.split_once("__").unwrap_or((key, ""));
         let (model, dataset) =
             rest.rsplit_once("__").map_or((None, rest), |(model, dataset)| (Some(model.into()), dataset));
-        file.write(claim(Some(agent.into()), model, Some(dataset.into()).filter(|_| !dataset.is_empty())), |out| {
-            trials.iter().try_for_each(|(name, (rewards, fault))| {
+        let fields = run_fields(Some(agent.into()), model, Some(dataset.into()).filter(|_| !dataset.is_empty()));
+
+        file.write(fields, |out| {
+            trials.iter().try_for_each(|(name, trial)| {
                 out.task(name.rsplit_once("__").map_or(name, |(task, _)| task))?;
-                write(out, rewards, Outcome::new(Status::Error, fault.map(Into::into)), &Sample::UNKNOWN)
+                write(
+                    out,
+                    &trial.rewards,
+                    Outcome::new(Status::Error, trial.exception.map(Into::into)),
+                    &Sample::UNKNOWN,
+                )
             })
         })?;
-        count += trials.len();
     }
-    if evals.0.len() == 1 {
+
+    if evals.entries.len() == 1 {
         facts.reported = reported(BASE, evals.first().get("pass_at_k"), "");
     }
     facts.warnings.push("a job's file cuts task names to 32 characters; the trials' own files have them whole".into());

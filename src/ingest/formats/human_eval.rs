@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 
+/// The reader of human-eval.
 pub struct HumanEval;
 
 impl Format for HumanEval {
@@ -25,6 +26,6 @@ impl Format for HumanEval {
 
     fn read(&self, file: &ResultFile<'_>) -> Result<Facts> {
         // The harness copies whatever else the input had. None of that is its verdict.
-        table::read(file, &["status", "score", "scores", "reward", "n", "count", "c", "tags"])
+        read_table(file, &["status", "score", "scores", "reward", "n", "count", "c", "tags"])
     }
 }

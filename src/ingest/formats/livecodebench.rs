@@ -1,7 +1,10 @@
 //! LiveCodeBench: `_eval_all.json`, or `_eval.json` where that is all there is.
 
+use std::path::Path;
+
 use super::prelude::*;
 
+/// The reader of LiveCodeBench.
 pub struct LiveCodeBench;
 
 impl Format for LiveCodeBench {
@@ -14,51 +17,63 @@ impl Format for LiveCodeBench {
     }
 
     fn recognises(&self, file: &ResultFile<'_>) -> bool {
-        let Shape::Records(records, first) = &file.shape else { return false };
+        let Shape::Records { all: records, first } = &file.shape else { return false };
         first.has_all(&["question_id", "graded_list"]) || (first.has_all(&["pass@1", "detail"]) && records.len() > 1)
     }
 
     fn read(&self, file: &ResultFile<'_>) -> Result<Facts> {
-        let name = file.name();
-        let mut claim = Claim { dataset: Some("livecodebench".into()), ..Claim::default() };
-        if let Some(parts) = pattern!(r"^Scenario\.([a-z]+)_[0-9]+_([0-9.]+)(_cot)?_").captures(&name) {
-            claim.model = Some(file.folder_name(1)).filter(|model| !model.is_empty());
-            claim.temperature = temperature(&parts[2]);
-            claim.label = parts.get(3).map(|_| "cot".into());
-            if &parts[1] != "codegeneration" {
-                claim.dataset = Some(format!("livecodebench-{}", &parts[1]));
-            }
-        }
-        if let Shape::Records(parts, first) = &file.shape
+        if let Shape::Records { all, first } = &file.shape
             && !first.has("graded_list")
-            && let [scores, verdicts, ..] = parts[..]
+            && let [scores, verdicts, ..] = all[..]
         {
-            let full = name.replace("_eval.json", "_eval_all.json");
-            if file.also_reads_under(file.folder(1), |path| {
-                path.parent() == file.path.parent()
-                    && path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&full))
-            }) {
-                return Err(summary("LiveCodeBench's short form of the `_eval_all` file beside it"));
-            }
-            file.write(claim, |out| file.tasks(&verdicts.object()?, out, |out, _, samples| by_position(out, samples)))?;
-            let warning = "the file has no question ids, so its tasks are positions and match no other run's; `_eval_all.json` has them";
-            return Ok(Facts {
-                reported: reported(BASE, scores, "pass@"),
-                warnings: vec![warning.into()],
-                ..Facts::default()
-            });
+            return read_short_form(file, scores, verdicts);
         }
-        file.write(claim, |out| {
+
+        file.write(run_fields(file), |out| {
             file.records(|line, task| {
                 out.line = line;
                 by_question(out, task)
             })
         })?;
-        let short = name.strip_suffix("_all.json").map(|stem| format!("{stem}.json")).unwrap_or_default();
+
+        let short = file.name().strip_suffix("_all.json").map(|stem| format!("{stem}.json")).unwrap_or_default();
         let reported =
             file.companion(&file.folder(1).join(short), |parts| Ok(reported(BASE, parts.first(), "pass@")))?;
         Ok(Facts { reported, ..Facts::default() })
     }
+}
+
+/// The harness writes `MODEL/Scenario.<scenario>_<n>_<temperature>_eval_all.json`.
+fn run_fields(file: &ResultFile<'_>) -> RunFields {
+    let mut fields = RunFields { dataset: Some("livecodebench".into()), ..RunFields::default() };
+    if let Some(parts) = pattern!(r"^Scenario\.([a-z]+)_[0-9]+_([0-9.]+)(_cot)?_").captures(&file.name()) {
+        fields.model = Some(file.folder_name(1)).filter(|model| !model.is_empty());
+        fields.temperature = temperature(&parts[2]);
+        fields.label = parts.get(3).map(|_| "cot".into());
+        if &parts[1] != "codegeneration" {
+            fields.dataset = Some(format!("livecodebench-{}", &parts[1]));
+        }
+    }
+    fields
+}
+
+/// Reads `_eval.json`, unless the fuller file beside it is read.
+fn read_short_form<'a>(file: &ResultFile<'a>, scores: Json<'_>, verdicts: Json<'a>) -> Result<Facts> {
+    let full_name = file.name().replace("_eval.json", "_eval_all.json");
+    let is_full_form = |path: &Path| {
+        path.parent() == file.path.parent()
+            && path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&full_name))
+    };
+    if file.also_reads_under(file.folder(1), is_full_form) {
+        return Err(summary("LiveCodeBench's short form of the `_eval_all` file beside it"));
+    }
+
+    file.write(run_fields(file), |out| {
+        file.tasks(&verdicts.object()?, out, |out, _, samples| by_position(out, samples))
+    })?;
+    let warning =
+        "the file has no question ids, so its tasks are positions and match no other run's; `_eval_all.json` has them";
+    Ok(Facts { reported: reported(BASE, scores, "pass@"), warnings: vec![warning.into()], ..Facts::default() })
 }
 
 /// -3 is one test's time limit, and -1 the overall one.
@@ -66,7 +81,7 @@ fn failure(code: &str) -> Status {
     if matches!(code, "-1" | "-3") { Status::Timeout } else { Status::Fail }
 }
 
-fn by_question(out: &mut Writer<'_>, task: &Object<'_>) -> Result<()> {
+fn by_question(out: &mut StageWriter<'_>, task: &Object<'_>) -> Result<()> {
     out.task(&task.need("question_id", Json::name)?)?;
     let mut attributes =
         known(["difficulty", "platform", "contest_id", "contest_date"].map(|key| (key, task.get(key))));
@@ -74,7 +89,9 @@ fn by_question(out: &mut Writer<'_>, task: &Object<'_>) -> Result<()> {
         *date = crate::decode::cell::date(date)?;
     }
     out.describe(&attributes)?;
-    let (mut codes, mut notes) = (task.get("code_list").items(), task.get("metadata").items());
+
+    let mut codes = task.get("code_list").items();
+    let mut notes = task.get("metadata").items();
     for (number, verdict) in (0..).zip(task.get("graded_list").list()?) {
         let passed = verdict.boolean().ok_or_else(|| verdict.wrong("true or false"))?;
         // Each sample's notes are JSON, encoded again as text.
@@ -93,7 +110,7 @@ fn by_question(out: &mut Writer<'_>, task: &Object<'_>) -> Result<()> {
     Ok(())
 }
 
-fn by_position(out: &mut Writer<'_>, samples: Json<'_>) -> Result<()> {
+fn by_position(out: &mut StageWriter<'_>, samples: Json<'_>) -> Result<()> {
     (0..).zip(samples.list()?).try_for_each(|(number, tests)| {
         // Failures are negative numbers, which most languages take for true.
         let failed = tests.list()?.find(|test| !(test.raw() == "true" || test.number().is_some_and(|code| code > 0.0)));

@@ -3,9 +3,10 @@
 use indexmap::IndexMap;
 
 use super::prelude::*;
-use crate::model::Tally;
+use crate::model::verdict::Tally;
 use crate::stats::subsets::pass_at_k;
 
+/// The reader of lm-evaluation-harness.
 pub struct LmEval;
 
 impl Format for LmEval {
@@ -27,6 +28,8 @@ impl Format for LmEval {
         if file.object().is_some_and(|document| document.has("configs")) {
             return Err(summary("lm-eval's summary (`--log_samples` writes the samples)"));
         }
+
+        // The samples and the results of one evaluation have the same time in their names.
         let name = file.name();
         let parts = pattern!(r"^samples_(.+)_([0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9.-]+)\.jsonl$").captures(&name);
         let task = parts.as_ref().map(|parts| parts[1].to_owned());
@@ -34,12 +37,23 @@ impl Format for LmEval {
         let beside = std::fs::read_dir(file.folder(1)).into_iter().flatten().flatten().map(|entry| entry.path());
         let results =
             beside.filter(|path| ending.as_ref().is_some_and(|ending| path.to_string_lossy().ends_with(ending))).min();
-        file.companion(&results.unwrap_or_default(), |results| samples(file, task.as_deref(), &results.members()))
+        file.companion(&results.unwrap_or_default(), |results| {
+            read_samples(file, &Results { document: &results.members(), task: task.as_deref() })
+        })
     }
 }
 
-/// A filter and one of its metrics.
-type Grader = (String, String);
+/// What becomes a suite: a filter and one of its metrics.
+struct Grader {
+    filter: String,
+    metric: String,
+    suite: String,
+    rows: i64,
+    /// Whether the metric is 0 or 1 on every row.
+    is_binary: bool,
+    /// Whether it is from 0 to 1 on every row, as accuracy is but not perplexity or the inputs to F1.
+    is_share: bool,
+}
 
 const NOT_METRICS: [&str; 11] = [
     "doc_id",
@@ -67,109 +81,170 @@ fn k_of(metric: &str) -> Option<i64> {
     metric.strip_prefix("pass@")?.parse().ok().filter(|&k| k > 0)
 }
 
-/// The metrics that are a share on every row, such as accuracy but not perplexity or the inputs to F1,
-/// with the number of rows of each and whether all are 0 or 1.
-fn graders(file: &ResultFile<'_>, config: Json<'_>) -> Result<Vec<(Grader, i64, bool)>> {
-    let mut found: IndexMap<Grader, Option<(i64, bool)>> = IndexMap::new();
+/// The file's metrics that can be verdicts.
+fn graders(file: &ResultFile<'_>, config: Json<'_>) -> Result<Vec<Grader>> {
+    let mut found: IndexMap<(String, String), Grader> = IndexMap::new();
     file.records(|_, row| {
-        for (name, _) in row.0.iter().filter(|(name, _)| !NOT_METRICS.contains(&&**name)) {
-            let entry = found.entry((filter(row), name.to_string())).or_insert(Some((0, true)));
-            *entry =
-                entry.zip(metric(row, name)).map(|((rows, whole), value)| (rows + 1, whole && value.fract() == 0.0));
+        for name in row.keys().filter(|name| !NOT_METRICS.contains(name)) {
+            let grader = found.entry((filter(row), name.into())).or_insert_with(|| Grader {
+                filter: filter(row),
+                metric: name.into(),
+                suite: String::new(),
+                rows: 0,
+                is_binary: true,
+                is_share: true,
+            });
+            let value = metric(row, name);
+            grader.rows += 1;
+            grader.is_share &= value.is_some();
+            grader.is_binary &= value.is_some_and(|value| value.fract() == 0.0);
         }
         Ok(())
     })?;
-    let falls = |entry: &Json<'_>| entry.get("higher_is_better").boolean() == Some(false);
+
+    let is_a_cost = |entry: &Json<'_>| entry.get("higher_is_better").boolean() == Some(false);
     let costs: Vec<String> =
-        config.get("metric_list").items().filter(falls).filter_map(|entry| entry.get("metric").name()).collect();
+        config.get("metric_list").items().filter(is_a_cost).filter_map(|entry| entry.get("metric").name()).collect();
     // pass@2 and pass@8 are two views of one count.
-    let least_k = found.keys().filter_map(|(_, name)| k_of(name)).min();
-    found.retain(|(_, name), _| !costs.contains(name) && k_of(name).is_none_or(|k| Some(k) == least_k));
-    Ok(found.into_iter().filter_map(|(grader, seen)| seen.map(|(rows, whole)| (grader, rows, whole))).collect())
+    let least_k = found.values().filter_map(|grader| k_of(&grader.metric)).min();
+    let mut graders: Vec<Grader> = found.into_values().collect();
+    graders.retain(|grader| {
+        grader.is_share && !costs.contains(&grader.metric) && k_of(&grader.metric).is_none_or(|k| Some(k) == least_k)
+    });
+    name_suites(&mut graders);
+    Ok(graders)
 }
 
-fn samples(file: &ResultFile<'_>, task: Option<&str>, results: &Object<'_>) -> Result<Facts> {
-    let of_task = |key: &str| results.get(key).get(task.unwrap_or_default());
-    let graders = graders(file, of_task("configs"))?;
-    let Some(((first_filter, first_metric), ..)) = graders.first() else {
+/// A suite is named by whatever tells its grader from the others.
+fn name_suites(graders: &mut [Grader]) {
+    let filters_differ = graders.iter().any(|grader| grader.filter != graders[0].filter);
+    let metrics_differ = graders.iter().any(|grader| grader.metric != graders[0].metric);
+    for Grader { filter, metric, suite, .. } in graders {
+        *suite = match (filters_differ, metrics_differ) {
+            (false, false) => BASE.to_owned(),
+            (true, false) => filter.clone(),
+            (false, true) => metric.clone(),
+            (true, true) => format!("{metric},{filter}"),
+        };
+    }
+}
+
+/// The results file beside the samples, and the task that they are of.
+struct Results<'a> {
+    document: &'a Object<'a>,
+    task: Option<&'a str>,
+}
+
+impl<'a> Results<'a> {
+    /// This task's entry in one of the file's sections.
+    fn of_task(&self, section: &str) -> Json<'a> {
+        self.document.get(section).get(self.task.unwrap_or_default())
+    }
+
+    fn run_fields(&self) -> RunFields {
+        // The command line's settings beat the task's, and are either an object or a text such as `a=1,b=2`.
+        let overrides = self.document.get("config").get("gen_kwargs");
+        let typed = overrides.string().unwrap_or_default();
+        let typed = typed.split(',').find_map(|pair| temperature(pair.strip_prefix("temperature=")?));
+        let settings = [overrides, self.of_task("configs").get("generation_kwargs")];
+        RunFields {
+            model: self.document.get("model_name").name(),
+            dataset: self.task.map(str::to_lowercase),
+            dataset_version: self.of_task("versions").name(),
+            temperature: typed
+                .or(settings.into_iter().find_map(|settings| temperature(settings.get("temperature").raw()))),
+            ..RunFields::default()
+        }
+    }
+
+    fn facts(&self, file: &ResultFile<'_>, graders: &[Grader]) -> Facts {
+        let mut facts = Facts {
+            name: self.task.map(|_| file.folder(1).join(file.folder_name(1).replace("__", "--"))),
+            tags: known([("num_fewshot", self.of_task("n-shot")), ("git_hash", self.document.get("git_hash"))]),
+            ..Facts::default()
+        };
+        if let [only] = graders {
+            facts.tags.insert("metric".into(), format!("{},{}", only.metric, only.filter));
+        }
+
+        for Grader { filter, metric, suite, is_binary, .. } in graders {
+            let k = k_of(metric).or(is_binary.then_some(1));
+            let score = self.of_task("results").get(&format!("{metric},{filter}")).number();
+            facts.reported.extend(k.zip(score).map(|(k, score)| Reported::new(suite, k, score)));
+        }
+
+        let rows = graders[0].rows;
+        if let Some(expected) = self.of_task("n-samples").get("effective").count().filter(|&expected| expected != rows)
+        {
+            facts
+                .warnings
+                .push(format!("the file has {}, but its results file says {expected}", counted(rows, "document")));
+        }
+        facts
+    }
+}
+
+fn read_samples(file: &ResultFile<'_>, results: &Results<'_>) -> Result<Facts> {
+    let graders = graders(file, results.of_task("configs"))?;
+    if graders.is_empty() {
         return Err(no_results("lm-eval samples with no verdict: no metric is between 0 and 1 on every row"));
-    };
-    let filters_differ = graders.iter().any(|((filter, _), ..)| filter != first_filter);
-    let metrics_differ = graders.iter().any(|((_, metric), ..)| metric != first_metric);
-    let suite = |(filter, metric): &Grader| match (filters_differ, metrics_differ) {
-        (false, false) => BASE.to_owned(),
-        (true, false) => filter.clone(),
-        (false, true) => metric.clone(),
-        (true, true) => format!("{metric},{filter}"),
-    };
-    let overrides = results.get("config").get("gen_kwargs");
-    let typed = overrides
-        .string()
-        .and_then(|text| text.split(',').find_map(|pair| temperature(pair.strip_prefix("temperature=")?)));
-    let settings = [overrides, of_task("configs").get("generation_kwargs")];
-    let claim = Claim {
-        model: results.get("model_name").name(),
-        dataset: task.map(str::to_lowercase),
-        dataset_version: of_task("versions").name(),
-        temperature: typed.or(settings.into_iter().find_map(|settings| temperature(settings.get("temperature").raw()))),
-        ..Claim::default()
-    };
+    }
+
     let mut unsure = 0;
-    file.write(claim, |out| {
+    file.write(results.run_fields(), |out| {
         file.records(|line, row| {
             out.line = line;
             out.task(&row.need("doc_id", Json::name)?)?;
             let doc = row.get("doc").members();
             out.describe(&known(["category", "subject", "difficulty", "level"].map(|key| (key, doc.get(key)))))?;
-            let (texts, own) = (row.get("resps").first(), filter(row));
-            for (grader, ..) in graders.iter().filter(|(grader, ..)| grader.0 == own) {
-                let value = metric(row, &grader.1)
-                    .ok_or_else(|| Error::input(format!("the row lacks {}", quoted(&grader.1))))?;
-                let (suite, n) = (out.suite(&suite(grader))?, texts.items().count() as i64);
-                if let Some(k) = k_of(&grader.1).filter(|_| n > 1) {
-                    let c = correct(n, k, value)?;
-                    unsure += usize::from(k > 1 && c == n);
-                    out.counts(suite, Tally { n, c, ..Tally::default() })?;
-                    continue;
-                }
-                let answer = row.get("filtered_resps").first().string().filter(|answer| answer != "[invalid]");
-                out.verdict(
-                    suite,
-                    Key::Number(0),
-                    &Outcome { answer, ..Outcome::scored(value) },
-                    &Sample::code(texts.first().string()),
-                )?;
-            }
-            Ok(())
+            let own_filter = filter(row);
+            graders
+                .iter()
+                .filter(|grader| grader.filter == own_filter)
+                .try_for_each(|grader| write(out, row, grader, &mut unsure))
         })
     })?;
-    let mut facts =
-        Facts { name: task.map(|_| file.folder(1).join(file.folder_name(1).replace("__", "--"))), ..Facts::default() };
-    facts.tags = known([("num_fewshot", of_task("n-shot")), ("git_hash", results.get("git_hash"))]);
-    facts.tags.extend((graders.len() == 1).then(|| ("metric".into(), format!("{first_metric},{first_filter}"))));
-    for (grader @ (filter, name), _, whole) in &graders {
-        let k = k_of(name).or(whole.then_some(1));
-        let stated = k.zip(of_task("results").get(&format!("{name},{filter}")).number());
-        facts.reported.extend(stated.map(|(k, score)| Reported(suite(grader), k, score)));
-    }
-    if let Some(expected) = of_task("n-samples").get("effective").count().filter(|&expected| expected != graders[0].1) {
-        facts
-            .warnings
-            .push(format!("the file has {}, but its results file says {expected}", counted(graders[0].1, "document")));
-    }
+
+    let mut facts = results.facts(file, &graders);
     if unsure > 0 {
         facts.warnings.push(format!(
-            "{} with a {first_metric} of 1, which hides a few failures; c is taken as n, so a smaller k may read high",
-            counted(unsure, "task")
+            "{} with a {} of 1, which hides a few failures; c is taken as n, so a smaller k may read high",
+            counted(unsure, "task"),
+            graders[0].metric
         ));
     }
     Ok(facts)
 }
 
+/// Writes one grader's verdict on a row, or its counts where the row has several responses.
+/// `unsure` counts the rows whose metric does not tell c.
+fn write(out: &mut StageWriter<'_>, row: &Object<'_>, grader: &Grader, unsure: &mut usize) -> Result<()> {
+    let value =
+        metric(row, &grader.metric).ok_or_else(|| Error::input(format!("the row lacks {}", quoted(&grader.metric))))?;
+    let suite = out.suite(&grader.suite)?;
+    let responses = row.get("resps").first();
+    let n = responses.items().count() as i64;
+
+    if let Some(k) = k_of(&grader.metric).filter(|_| n > 1) {
+        let c = correct(n, k, value)?;
+        *unsure += usize::from(k > 1 && c == n);
+        return out.counts(suite, Tally { n, c, ..Tally::default() });
+    }
+    let answer = row.get("filtered_resps").first().string().filter(|answer| answer != "[invalid]");
+    let outcome = Outcome { answer, ..Outcome::scored(value) };
+    out.verdict(suite, Key::Number(0), &outcome, &Sample::code(responses.first().string()))
+}
+
 /// The c that gives this pass@k; the largest, where several do.
 fn correct(n: i64, k: i64, value: f64) -> Result<i64> {
-    let gap = |c: i64| Ok::<_, Error>(pass_at_k(n, c, k)?.map_or(1.0, |chance| (chance - value).abs()));
-    let (least, c) =
-        (0..=n).try_fold((1.0, 0), |best, c| gap(c).map(|gap| if gap <= best.0 { (gap, c) } else { best }))?;
-    if least > 1e-6 { Err(Error::input(format!("no count of {n} samples gives a pass@{k} of {value}"))) } else { Ok(c) }
+    let mut best = None;
+    let mut least_gap = 1e-6;
+    for c in 0..=n {
+        let gap = pass_at_k(n, c, k)?.map_or(1.0, |chance| (chance - value).abs());
+        if gap <= least_gap {
+            best = Some(c);
+            least_gap = gap;
+        }
+    }
+    best.ok_or_else(|| Error::input(format!("no count of {n} samples gives a pass@{k} of {value}")))
 }

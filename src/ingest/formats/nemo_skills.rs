@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 
+/// The reader of NeMo-Skills.
 pub struct NemoSkills;
 
 impl Format for NemoSkills {
@@ -29,35 +30,42 @@ impl Format for NemoSkills {
             pattern!(r"^output-rs([0-9]{1,15})\.").captures(&file.name()).and_then(|parts| parts[1].parse().ok());
         // MODEL/eval-results/BENCHMARK/output-rs0.jsonl
         let laid_out = file.folder_name(2) == "eval-results";
-        let claim = Claim { dataset: laid_out.then(|| file.folder_name(1)), ..Claim::default() };
-        file.write(claim, |out| {
+
+        let fields = RunFields { dataset: laid_out.then(|| file.folder_name(1)), ..RunFields::default() };
+
+        file.write(fields, |out| {
             let mut position = 0;
             file.records(|line, row| {
                 out.line = line;
                 out.task(&position.to_string())?;
                 position += 1;
-                out.describe(&known([("subset", row.get("subset_for_metrics")), ("id", row.get("id"))]))?;
-                let passed =
-                    row.need(if row.has("is_correct") { "is_correct" } else { "symbolic_correct" }, Json::boolean)?;
-                let outcome = Outcome {
-                    answer: row.get("predicted_answer").text(),
-                    selector: row.get("reward_model_score").number(),
-                    ..Outcome::new(Status::of(passed), None)
-                };
-                let times = row.get("generation_start_time").number().zip(row.get("generation_end_time").number());
-                let sample = Sample {
-                    input_tokens: row.get("num_input_tokens").count(),
-                    output_tokens: row.get("num_generated_tokens").count(),
-                    seconds: times.map(|(start, end)| end - start),
-                    ..Sample::code(row.get("generation").text())
-                };
-                out.verdict(BASE_ID, Key::Number(seed.unwrap_or(0)), &outcome, &sample)
+                write(out, Key::Number(seed.unwrap_or(0)), row)
             })
         })?;
+
         Ok(Facts {
             folder: seed.map(|_| file.folder(1).into()),
             name: laid_out.then(|| file.folder(3).into()),
             ..Facts::default()
         })
     }
+}
+
+fn write(out: &mut StageWriter<'_>, key: Key<'_>, row: &Object<'_>) -> Result<()> {
+    out.describe(&known([("subset", row.get("subset_for_metrics")), ("id", row.get("id"))]))?;
+    let passed = row.need(if row.has("is_correct") { "is_correct" } else { "symbolic_correct" }, Json::boolean)?;
+    let outcome = Outcome {
+        answer: row.get("predicted_answer").text(),
+        selector: row.get("reward_model_score").number(),
+        ..Outcome::new(Status::of(passed), None)
+    };
+
+    let times = row.get("generation_start_time").number().zip(row.get("generation_end_time").number());
+    let sample = Sample {
+        input_tokens: row.get("num_input_tokens").count(),
+        output_tokens: row.get("num_generated_tokens").count(),
+        seconds: times.map(|(start, end)| end - start),
+        ..Sample::code(row.get("generation").text())
+    };
+    out.verdict(BASE_ID, key, &outcome, &sample)
 }

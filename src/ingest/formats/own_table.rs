@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 
+/// The reader of any table.
 pub struct OwnTable;
 
 impl Format for OwnTable {
@@ -18,6 +19,6 @@ impl Format for OwnTable {
     }
 
     fn read(&self, file: &ResultFile<'_>) -> Result<Facts> {
-        table::read(file, &[])
+        read_table(file, &[])
     }
 }

@@ -6,6 +6,7 @@ use std::collections::HashSet;
 
 use super::prelude::*;
 
+/// The reader of SWE-bench.
 pub struct SweBench;
 
 impl Format for SweBench {
@@ -29,25 +30,27 @@ impl Format for SweBench {
         let document = file.need_object()?;
         // evaluation/<split>/<date>_<name>/results/results.json
         let submitted = file.folder_name(1) == "results" && file.folder_name(4) == "evaluation";
-        let mut claim = Claim { dataset: Some("swe-bench".into()), ..Claim::default() };
+
+        let mut fields = RunFields { dataset: Some("swe-bench".into()), ..RunFields::default() };
         if submitted {
-            claim.model = Some(file.folder_name(2));
-            claim.dataset = Some(format!("swe-bench-{}", file.folder_name(3).to_lowercase()));
+            fields.model = Some(file.folder_name(2));
+            fields.dataset = Some(format!("swe-bench-{}", file.folder_name(3).to_lowercase()));
         }
         if is_instance(document.first()) {
-            return instances(file, document, claim);
+            return instances(file, document, fields);
         }
         let Some(total) = document.get("total_instances").count() else {
-            file.write(claim, |out| lists(out, document, &LEADERBOARD))?;
+            file.write(fields, |out| lists(out, document, &LEADERBOARD))?;
             return Ok(Facts { omits_failures: true, ..Facts::default() });
         };
-        let named = file.write(claim, |out| lists(out, document, &RUN_REPORT))?;
+        let named = file.write(fields, |out| lists(out, document, &RUN_REPORT))?;
         let score =
             document.get("resolved_instances").number().filter(|_| total > 0).map(|resolved| resolved / total as f64);
+
         Ok(Facts {
             // The first reports counted only the instances that had a prediction.
             omits_failures: !document.has("incomplete_ids") || (named as i64) < total,
-            reported: score.map(|score| Reported(BASE.into(), 1, score)).into_iter().collect(),
+            reported: score.map(|score| Reported::new(BASE, 1, score)).into_iter().collect(),
             name: Some(file.folder(1).join(file.name().replace("__", "/").replace('/', "--"))),
             ..Facts::default()
         })
@@ -81,7 +84,7 @@ fn is_instance(report: Json<'_>) -> bool {
         && ["patch_exists", "patch_is_None", "tests_status"].iter().any(|key| report.has(key))
 }
 
-fn write(out: &mut Writer<'_>, id: &str, outcome: &Outcome<'_>) -> Result<()> {
+fn write(out: &mut StageWriter<'_>, id: &str, outcome: &Outcome<'_>) -> Result<()> {
     out.task(id)?;
     // <owner>__<repository>-<pull request>
     let repository =
@@ -91,8 +94,9 @@ fn write(out: &mut Writer<'_>, id: &str, outcome: &Outcome<'_>) -> Result<()> {
 }
 
 /// Returns how many instances the lists name.
-fn lists(out: &mut Writer<'_>, document: &Object<'_>, lists: &[(&str, Status)]) -> Result<usize> {
-    let (mut seen, reasons) = (HashSet::new(), document.get("failure_reasons").members());
+fn lists(out: &mut StageWriter<'_>, document: &Object<'_>, lists: &[(&str, Status)]) -> Result<usize> {
+    let reasons = document.get("failure_reasons").members();
+    let mut seen = HashSet::new();
     for (list, status) in lists.iter().filter(|(list, _)| document.has(list)) {
         for id in document.get(list).list()? {
             let id = id.string().ok_or_else(|| id.wrong("an instance id"))?;
@@ -106,34 +110,38 @@ fn lists(out: &mut Writer<'_>, document: &Object<'_>, lists: &[(&str, Status)]) 
 }
 
 /// logs/run_evaluation/RUN_ID/MODEL/INSTANCE/report.json, or many merged into one file.
-fn instances<'a>(file: &ResultFile<'a>, document: &Object<'a>, mut claim: Claim) -> Result<Facts> {
-    let in_folder = document.0.len() == 1 && document.has(&file.folder_name(1));
+fn instances<'a>(file: &ResultFile<'a>, document: &Object<'a>, mut fields: RunFields) -> Result<Facts> {
+    let in_folder = document.entries.len() == 1 && document.has(&file.folder_name(1));
     if in_folder && file.folder_name(4) == "run_evaluation" {
-        claim.model = Some(file.folder_name(2).replace("__", "/"));
-        claim.label = Some(file.folder_name(3));
+        fields.model = Some(file.folder_name(2).replace("__", "/"));
+        fields.label = Some(file.folder_name(3));
     }
     if in_folder && file.also_reads(&file.folder(3).join("results/results.json")) {
         return Err(summary("one instance of a submission whose results.json is read"));
     }
-    file.write(claim, |out| {
-        file.tasks(document, out, |out, id, report| {
-            let report = report.object()?;
-            let (status, word) = match report.need("resolved", Json::boolean)? {
-                true => (Status::Pass, "resolved"),
-                false if report.get("infra_failure").boolean() == Some(true) => (Status::Error, "infra_failure"),
-                false if report.get("patch_exists").boolean() == Some(false) => (Status::Fail, "empty_patch"),
-                false => (Status::Fail, "unresolved"),
-            };
-            let tests = report.get("tests_status").members();
-            let failures = ["FAIL_TO_PASS", "PASS_TO_PASS"].map(|group| tests.get(group).get("failure"));
-            let outcome = Outcome {
-                failed_tests: (!tests.0.is_empty())
-                    .then(|| failures.into_iter().flat_map(Json::items).filter_map(Json::text).collect()),
-                message: report.get("infra_failure_reason").text(),
-                ..Outcome::new(status, Some(word.into()))
-            };
-            write(out, id, &outcome)
-        })
+
+    file.write(fields, |out| {
+        file.tasks(document, out, |out, id, report| write(out, id, &instance(&report.object()?)?))
     })?;
+
     Ok(Facts { folder: in_folder.then(|| file.folder(2).into()), omits_failures: true, ..Facts::default() })
+}
+
+/// The verdict in one instance's report.
+fn instance<'a>(report: &Object<'a>) -> Result<Outcome<'a>> {
+    let (status, word) = match report.need("resolved", Json::boolean)? {
+        true => (Status::Pass, "resolved"),
+        false if report.get("infra_failure").boolean() == Some(true) => (Status::Error, "infra_failure"),
+        false if report.get("patch_exists").boolean() == Some(false) => (Status::Fail, "empty_patch"),
+        false => (Status::Fail, "unresolved"),
+    };
+
+    let tests = report.get("tests_status").members();
+    let failures = ["FAIL_TO_PASS", "PASS_TO_PASS"].map(|group| tests.get(group).get("failure"));
+    let failed = failures.into_iter().flat_map(Json::items).filter_map(Json::text);
+    Ok(Outcome {
+        failed_tests: (!tests.entries.is_empty()).then(|| failed.collect()),
+        message: report.get("infra_failure_reason").text(),
+        ..Outcome::new(status, Some(word.into()))
+    })
 }

@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 
+/// The reader of tau-bench.
 pub struct Tau;
 
 impl Format for Tau {
@@ -27,12 +28,15 @@ impl Format for Tau {
         let clues = format!("{} {name}", policy.lines().next().unwrap_or_default()).to_lowercase();
         let domain =
             pattern!("airline|retail").find(&clues).map(|domain| format!("-{}", domain.as_str())).unwrap_or_default();
-        let mut claim = Claim { dataset: Some(format!("tau-bench{domain}")), ..Claim::default() };
+
+        let mut fields = RunFields { dataset: Some(format!("tau-bench{domain}")), ..RunFields::default() };
         if let Some(parts) = pattern!(r"^(tool-calling|act|react|few-shot)-(.+)-([0-9.]+)_range_").captures(&name) {
-            (claim.label, claim.model, claim.temperature) =
-                (Some(parts[1].into()), Some(parts[2].into()), temperature(&parts[3]));
+            fields.label = Some(parts[1].into());
+            fields.model = Some(parts[2].into());
+            fields.temperature = temperature(&parts[3]);
         }
-        file.write(claim, |out| {
+
+        file.write(fields, |out| {
             file.records(|line, trial| {
                 out.line = line;
                 out.task(&trial.need("task_id", Json::name)?)?;
@@ -43,6 +47,7 @@ impl Format for Tau {
                 out.verdict(BASE_ID, Key::Number(trial.need("trial", Json::count)? as u64), &outcome, &Sample::UNKNOWN)
             })
         })?;
+
         let model = name.trim_end_matches(".json").trim_end_matches(&domain);
         Ok(Facts { name: Some(file.folder(1).join(model)), ..Facts::default() })
     }

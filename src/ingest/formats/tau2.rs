@@ -1,7 +1,9 @@
 //! tau2-bench: one file of simulations, or an index beside a folder of them.
 
 use super::prelude::*;
+use super::tau::rewarded;
 
+/// The reader of tau2-bench.
 pub struct Tau2;
 
 impl Format for Tau2 {
@@ -26,40 +28,42 @@ impl Format for Tau2 {
             return Err(summary("one tau2 simulation, which its results.json lists"));
         }
         let info = document.get("info").object()?;
-        let (agent, domain) =
-            (info.get("agent_info").members(), info.get("environment_info").get("domain_name").name());
-        let claim = Claim {
+        let agent = info.get("agent_info").members();
+        let domain = info.get("environment_info").get("domain_name").name();
+
+        let fields = RunFields {
             model: agent.get("llm").name(),
             dataset: Some(domain.map_or("tau2".into(), |domain| format!("tau2-{}", domain.to_lowercase()))),
             temperature: temperature(agent.get("llm_args").get("temperature").raw()),
             label: agent.get("implementation").name().filter(|name| name != "llm_agent"),
-            ..Claim::default()
+            ..RunFields::default()
         };
         // A single file can carry the index too.
         let list = Some(document.get("simulations"))
             .filter(|list| !list.first().is_null())
             .unwrap_or(document.get("simulation_index"));
-        file.write(claim, |out| {
+
+        file.write(fields, |out| {
             list.items().try_for_each(|simulation| file.at(simulation, || write(out, &simulation.object()?)))
         })?;
+
         let tags = known([("user_llm", info.get("user_info").get("llm")), ("git_commit", info.get("git_commit"))]);
         Ok(Facts { tags, ..Facts::default() })
     }
 }
 
-fn write(out: &mut Writer<'_>, simulation: &Object<'_>) -> Result<()> {
+fn write(out: &mut StageWriter<'_>, simulation: &Object<'_>) -> Result<()> {
     out.task(&simulation.need("task_id", Json::name)?)?;
     let reason = simulation.get("termination_reason").text();
     let reward = simulation.get("reward_info").get("reward").number().or(simulation.get("reward").number());
     let mut outcome = match reward {
-        Some(reward) if reason.as_deref() != Some("infrastructure_error") => {
-            crate::ingest::formats::tau::rewarded(reward)
-        }
+        Some(reward) if reason.as_deref() != Some("infrastructure_error") => rewarded(reward),
         _ => Outcome::new(Status::Error, None),
     };
     if outcome.status == Status::Fail && reason.as_deref() == Some("timeout") {
         outcome.status = Status::Timeout;
     }
+
     let replies = simulation
         .get("messages")
         .items()

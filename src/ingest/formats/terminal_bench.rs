@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 
+/// The reader of Terminal-Bench.
 pub struct TerminalBench;
 
 impl Format for TerminalBench {
@@ -33,26 +34,30 @@ impl Format for TerminalBench {
         if single && file.also_reads(&run.join("results.json")) {
             return Err(summary("one trial of a run whose results.json is read"));
         }
-        let (claim, tags) = file.companion(&run.join("run_metadata.json"), |settings| {
-            let (model, agent) = (settings.get("model_name").name(), settings.get("agent_name").name());
-            let claim = Claim {
+        let (fields, tags) = file.companion(&run.join("run_metadata.json"), |settings| {
+            let model = settings.get("model_name").name();
+            let agent = settings.get("agent_name").name();
+            let fields = RunFields {
                 label: model.as_ref().and(agent.clone()),
                 model: model.or(agent),
                 dataset: Some(settings.get("dataset_name").name().unwrap_or("terminal-bench".into())),
                 dataset_version: settings.get("dataset_version").name(),
                 temperature: temperature(settings.get("agent_kwargs").get("temperature").raw()),
-                ..Claim::default()
+                ..RunFields::default()
             };
-            Ok((claim, known([("commit_hash", settings.get("commit_hash"))])))
+            Ok((fields, known([("commit_hash", settings.get("commit_hash"))])))
         })?;
-        file.write(claim, |out| match single {
+
+        file.write(fields, |out| match single {
             true => write(out, document),
             false => {
                 document.get("results").list()?.try_for_each(|trial| file.at(trial, || write(out, &trial.object()?)))
             }
         })?;
+
         let reported = reported(BASE, document.get("pass_at_k"), "").into_iter();
-        let accuracy = document.get("accuracy").number().map(|score| Reported(BASE.into(), 1, score));
+        let accuracy = document.get("accuracy").number().map(|score| Reported::new(BASE, 1, score));
+
         Ok(Facts {
             folder: single.then(|| run.into()),
             tags,
@@ -62,7 +67,7 @@ impl Format for TerminalBench {
     }
 }
 
-fn write(out: &mut Writer<'_>, trial: &Object<'_>) -> Result<()> {
+fn write(out: &mut StageWriter<'_>, trial: &Object<'_>) -> Result<()> {
     out.task(&trial.need("task_id", Json::name)?)?;
     let mode = trial.get("failure_mode").text();
     let status = match trial.get("is_resolved").boolean() {
@@ -72,8 +77,10 @@ fn write(out: &mut Writer<'_>, trial: &Object<'_>) -> Result<()> {
         Some(false) => Status::Fail,
         None => Status::Error,
     };
+
     let tests = trial.get("parser_results");
-    let failed = tests.members().0.into_iter().filter(|(_, result)| result.raw() != "\"passed\"").map(|(test, _)| test);
+    let failed =
+        tests.members().entries.into_iter().filter(|(_, result)| result.raw() != "\"passed\"").map(|(test, _)| test);
     let sample = Sample {
         input_tokens: trial.get("total_input_tokens").count(),
         output_tokens: trial.get("total_output_tokens").count(),

@@ -1,320 +1,335 @@
-//! The merging rules: which members make one run, and what becomes of the stored one.
+//! Which contributions make one run, and what becomes of the stored one.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::mem;
+use std::path::PathBuf;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 
-use super::reload;
-use super::resolve::{Draft, Feed, Origin};
+use super::draft::{Draft, stage_tasks};
+use super::passes::{Totals, find_overlap};
+use super::plus::{check_suites, settle_missing_plus};
+use super::reload::stage_stored_run;
 use crate::disk::catalog::Catalog;
 use crate::disk::place::Place;
-use crate::error::{Error, ErrorKind, Result, quoted};
-use crate::ingest::gather::{Batch, refuse};
-use crate::ingest::naming::{Member, differences};
-use crate::ingest::options::{IngestAction, IngestReport, IngestedRun, Merge};
-use crate::ingest::stage::BASE_ID;
-use crate::ingest::stage::row::{Key, Outcome, Sample};
-use crate::ingest::stage::writer::Writer;
-use crate::ingest::write::build;
-use crate::model::{Identity, Run, Source, Status, Tags, names, now};
-
-/// A run that is to be written.
-pub struct Planned {
-    /// All but its id, its suites and its task set, which the build gives.
-    pub run: Run,
-    pub sources: Vec<Source>,
-    pub draft: Draft,
-    pub action: IngestAction,
-    pub replaces: Option<i64>,
-    pub files: Vec<PathBuf>,
-}
-
-pub struct Planner<'a> {
-    batch: &'a Batch<'a>,
-    stored: Option<(&'a Catalog, &'a Place)>,
-    report: &'a mut IngestReport,
-    /// The piece that lists the tasks of `--tasks`.
-    listing: Option<usize>,
-    names: HashSet<String>,
-    identities: HashSet<Identity>,
-    unchanged: IndexMap<i64, IngestedRun>,
-    planned: Vec<Planned>,
-}
+use crate::error::{Error, ErrorKind, Result};
+use crate::ingest::gather::Gathered;
+use crate::ingest::naming::contribution::Contribution;
+use crate::ingest::naming::differences::differences;
+use crate::ingest::options::Merge;
+use crate::ingest::report::{IngestAction, IngestReport, IngestedRun, RunSize};
+use crate::ingest::stage::Stage;
+use crate::ingest::stage::piece::PieceId;
+use crate::model::run::{Fingerprint, Identity, Run, Source, Suite, Tags, now};
+use crate::words::{counted, quoted};
 
 const WAYS_OUT: &str = "tell the runs apart with `--pattern` or `--label`; or `--replace` the stored run; \
     or `--append` the files as further samples of one run";
 
-pub fn plan<'a>(
-    batch: &'a Batch<'a>,
-    members: Vec<Member>,
-    stored: Option<(&'a Catalog, &'a Place)>,
-    report: &'a mut IngestReport,
-) -> Result<Vec<Planned>> {
-    let listing = batch
-        .listed
-        .as_ref()
-        .map(|ids| stage_tasks(batch, ids.iter(), |out| out.describe(&Tags::new())))
-        .transpose()?;
-    let (names, identities, unchanged, planned) = Default::default();
-    let mut planner = Planner { batch, stored, report, listing, names, identities, unchanged, planned };
-    let mut groups: IndexMap<Identity, Vec<Member>> = IndexMap::new();
-    for member in members {
-        match planner.without_stored_files(member) {
-            Ok(member) => {
-                member.into_iter().for_each(|member| groups.entry(member.identity.clone()).or_default().push(member))
-            }
-            Err(error) => refuse(error, batch.options, planner.report)?,
+/// The store that an ingest adds to. Its writers must be kept out.
+#[derive(Clone, Copy)]
+pub struct Target<'a> {
+    pub catalog: &'a Catalog,
+    pub place: &'a Place,
+}
+
+/// A run that is to be written.
+pub struct PlannedRun {
+    /// All but its id, its suites and its task set.
+    pub run: Run,
+    pub sources: Vec<Source>,
+    pub draft: Draft,
+    /// The id of the stored run that it takes the place of.
+    pub replaces: Option<i64>,
+    action: IngestAction,
+    files: Vec<PathBuf>,
+}
+
+impl PlannedRun {
+    /// Gives the run what only its rows could tell, and reports it.
+    pub fn complete(&mut self, stage: &Stage, totals: &Totals, report: &mut IngestReport) {
+        let suites = self.draft.suites.iter().zip(&totals.suite_task_sets);
+        self.run.suites =
+            suites.map(|(&suite, tasks)| Suite { name: stage.suite_name(suite), task_set: tasks.name() }).collect();
+        self.run.task_set = totals.task_set.name();
+
+        if totals.repeats > 0 {
+            let rows = counted(totals.repeats, "row");
+            report.warnings.push(format!("{}: {rows} repeated with the same verdict, and counted once", self.run.name));
+        }
+        let size = Some(RunSize { tasks: totals.tasks, samples: totals.samples });
+        report.runs.push(IngestedRun { size, ..IngestedRun::new(&self.run, self.action, self.files.clone()) });
+    }
+}
+
+/// Plans the runs to write. Those that stay as they are go into the report.
+pub fn plan_runs(
+    gathered: &Gathered<'_>,
+    contributions: Vec<Contribution>,
+    target: Option<Target<'_>>,
+    report: &mut IngestReport,
+) -> Result<Vec<PlannedRun>> {
+    let listed = gathered.listed_tasks.as_ref();
+    let task_list = listed.map(|ids| stage_tasks(&gathered.stage, ids.iter(), |out| out.describe(&Tags::new())));
+    let mut merger = Merger {
+        gathered,
+        target,
+        report,
+        task_list: task_list.transpose()?,
+        names: HashSet::new(),
+        identities: HashSet::new(),
+        unchanged: IndexMap::new(),
+        planned: Vec::new(),
+    };
+
+    for group in merger.group_by_identity(contributions)?.into_values() {
+        if let Err(error) = merger.plan_group(group) {
+            merger.report.refuse(error, gathered.options)?;
         }
     }
-    for members in groups.into_values() {
-        planner.group(members).or_else(|error| refuse(error, batch.options, planner.report))?;
+
+    // A run that some files leave alone has still changed if others add to it.
+    let Merger { report, unchanged, planned, .. } = merger;
+    let changed: HashSet<i64> = planned.iter().filter_map(|planned| planned.replaces).collect();
+    report.runs.extend(unchanged.into_iter().filter(|(id, _)| !changed.contains(id)).map(|(_, run)| run));
+    Ok(planned)
+}
+
+struct Merger<'a> {
+    gathered: &'a Gathered<'a>,
+    target: Option<Target<'a>>,
+    report: &'a mut IngestReport,
+    /// The piece that lists the tasks of `--tasks`.
+    task_list: Option<PieceId>,
+    /// The names and identities of the runs planned so far.
+    names: HashSet<String>,
+    identities: HashSet<Identity>,
+    /// Stored runs that hold some of the files already, by id.
+    unchanged: IndexMap<i64, IngestedRun>,
+    planned: Vec<PlannedRun>,
+}
+
+/// A stored run that contributions belong to.
+struct StoredRun<'a> {
+    run: Run,
+    sources: Vec<Source>,
+    target: Target<'a>,
+}
+
+fn sorted_fingerprints<'a>(sources: impl Iterator<Item = &'a Source>) -> Vec<Fingerprint<'a>> {
+    let mut fingerprints: Vec<_> = sources.map(Source::fingerprint).collect();
+    fingerprints.sort_unstable();
+    fingerprints
+}
+
+impl<'a> Merger<'a> {
+    fn mode(&self) -> Merge {
+        self.gathered.options.merge
     }
-    let changed: HashSet<i64> = planner.planned.iter().filter_map(|planned| planned.replaces).collect();
-    planner
-        .report
-        .runs
-        .extend(planner.unchanged.into_iter().filter(|(id, _)| !changed.contains(id)).map(|(_, run)| run));
-    Ok(planner.planned)
-}
 
-/// A new piece with one row for each of `ids`.
-fn stage_tasks<'a>(
-    batch: &Batch<'_>,
-    ids: impl Iterator<Item = &'a String>,
-    write: impl Fn(&mut Writer<'_>) -> Result<()>,
-) -> Result<usize> {
-    let (mut out, piece) = (Writer::new(&batch.stage), batch.stage.new_piece());
-    out.piece(piece);
-    for id in ids {
-        out.task(id)?;
-        write(&mut out)?;
-    }
-    out.finish().map(|()| piece)
-}
-
-fn fingerprints<'a>(sources: impl Iterator<Item = &'a Source>) -> Vec<(&'a str, &'a str)> {
-    let mut prints: Vec<(&str, &str)> = sources.map(|source| (&*source.sha256, &*source.reading)).collect();
-    prints.sort_unstable();
-    prints
-}
-
-fn prints_of(member: &Member) -> Vec<(&str, &str)> {
-    fingerprints(member.offers.iter().map(|offer| &offer.source))
-}
-
-impl Planner<'_> {
-    fn shown(&self, member: &Member) -> Vec<PathBuf> {
-        member.offers.iter().map(|offer| self.batch.files[offer.file].entry.shown.clone()).collect()
+    fn group_by_identity(&mut self, contributions: Vec<Contribution>) -> Result<IndexMap<Identity, Vec<Contribution>>> {
+        let mut groups: IndexMap<Identity, Vec<Contribution>> = IndexMap::new();
+        for mut contribution in contributions {
+            match self.drop_files_ingested_before(&mut contribution) {
+                Err(error) => self.report.refuse(error, self.gathered.options)?,
+                Ok(()) if contribution.pieces.is_empty() => {}
+                Ok(()) => groups.entry(contribution.identity.clone()).or_default().push(contribution),
+            }
+        }
+        Ok(groups)
     }
 
-    fn omits_failures(&self, member: &Member) -> bool {
-        member.offers.iter().any(|offer| self.batch.files[offer.file].staged.facts.omits_failures)
+    /// Leaves out the files that went into a run before. The rest of their folder follows them there, even if that
+    /// run has been renamed since.
+    fn drop_files_ingested_before(&mut self, contribution: &mut Contribution) -> Result<()> {
+        let Some(target) = self.target.filter(|_| self.mode() != Merge::Replace) else { return Ok(()) };
+        let omits_failures = contribution.omits_failures(self.gathered);
+        let mut holder = None;
+        for piece in mem::take(&mut contribution.pieces) {
+            match target.catalog.run_fed_by(&piece.source)? {
+                Some(run) => {
+                    self.note_unchanged(holder.insert(run), vec![self.gathered.files[piece.file].entry.shown.clone()])
+                }
+                None => contribution.pieces.push(piece),
+            }
+        }
+
+        let Some(run) = holder.filter(|_| !contribution.pieces.is_empty()) else { return Ok(()) };
+        if omits_failures {
+            let message = format!(
+                "the folder has changed since run {} counted its missing reports as failures",
+                quoted(&run.name)
+            );
+            let error = Error::new(ErrorKind::Conflict, message).with_hint("read it again with `--replace`");
+            return Err(error.in_file(&contribution.origin));
+        }
+        contribution.identity = run.identity;
+        Ok(())
     }
 
     fn note_unchanged(&mut self, run: &Run, files: Vec<PathBuf>) {
-        let entry = self.unchanged.entry(run.id).or_insert_with(|| IngestedRun {
-            run: run.name.clone(),
-            action: IngestAction::Unchanged,
-            format: run.format.clone(),
-            files: Vec::new(),
-            identity: run.identity.clone(),
-            size: None,
-        });
-        entry.files.extend(files);
+        let new = || IngestedRun::new(run, IngestAction::Unchanged, Vec::new());
+        self.unchanged.entry(run.id).or_insert_with(new).files.extend(files);
     }
 
-    /// Leaves out the files that went into a run before, even if that run has been renamed since.
-    fn without_stored_files(&mut self, mut member: Member) -> Result<Option<Member>> {
-        let Some((catalog, _)) = self.stored.filter(|_| self.batch.options.merge != Merge::Replace) else {
-            return Ok(Some(member));
+    /// Plans contributions with one identity: as one run if they can be, or else as several.
+    fn plan_group(&mut self, group: Vec<Contribution>) -> Result<()> {
+        let group = self.without_copies(&group);
+        if group.len() == 1 || self.mode() == Merge::Append {
+            return self.plan_run(group);
+        }
+        let draft = Draft::new(self.gathered, &group, None, self.task_list)?;
+        let Some(overlap) = find_overlap(self.gathered, &draft)? else { return self.plan_run(group) };
+
+        // Paths can tell runs apart only if they differ, and the user has not said that it is one run.
+        let has_one_origin = group.iter().all(|contribution| contribution.origin == group[0].origin);
+        if has_one_origin || group.iter().any(|contribution| contribution.model_was_given) {
+            return Err(overlap.with_hint(WAYS_OUT));
+        }
+        label_by_path(group).into_iter().try_for_each(|smaller| self.plan_group(smaller))
+    }
+
+    fn without_copies(&mut self, group: &[Contribution]) -> Vec<Contribution> {
+        let mut seen = HashSet::new();
+        let (originals, copies): (Vec<_>, Vec<_>) =
+            group.iter().partition(|contribution| seen.insert(sorted_fingerprints(contribution.sources())));
+        for path in copies.into_iter().flat_map(|copy| copy.shown_paths(self.gathered)) {
+            self.report.skipped.push((path, "the same bytes as another file of its run".into()));
+        }
+        originals.into_iter().cloned().collect()
+    }
+
+    /// Plans contributions that are one run.
+    fn plan_run(&mut self, mut contributions: Vec<Contribution>) -> Result<()> {
+        let first = &contributions[0];
+        if !self.identities.insert(first.identity.clone()) {
+            let error = Error::new(ErrorKind::Conflict, "the label from this path is another run's already");
+            return Err(error.with_hint(WAYS_OUT).in_file(&first.origin));
+        }
+
+        let stored = self.stored_run(&first.identity)?;
+        if let Some(stored) = &stored {
+            self.drop_held_contributions(&mut contributions, stored);
+        }
+        if contributions.is_empty() {
+            return Ok(());
+        }
+
+        let extended = stored.as_ref().filter(|_| self.mode() != Merge::Replace);
+        let mut draft = self.checked_draft(&contributions, extended)?;
+        let warning = settle_missing_plus(self.gathered, &mut draft)?;
+
+        let name = match &stored {
+            Some(stored) => stored.run.name.clone(),
+            None => {
+                let catalog = self.target.map(|target| target.catalog);
+                Catalog::free_name(catalog, contributions[0].identity.possible_names(), &mut self.names)?
+            }
         };
-        let (mut fresh, mut fed) = (Vec::new(), None);
-        for (offer, shown) in member.offers.iter().zip(self.shown(&member)) {
-            match catalog.run_fed_by(&offer.source)? {
-                Some(run) => self.note_unchanged(fed.insert(run), vec![shown]),
-                None => fresh.push(offer.clone()),
-            }
-        }
-        if let Some(run) = fed.filter(|_| !fresh.is_empty()) {
-            if self.omits_failures(&member) {
-                let message = format!(
-                    "the folder has changed since run {} counted its missing reports as failures",
-                    quoted(&run.name)
-                );
-                return Err(Error::new(ErrorKind::Conflict, message)
-                    .fix("read it again with `--replace`")
-                    .in_file(&member.origin));
-            }
-            member.identity = run.identity;
-        }
-        member.offers = fresh;
-        Ok(Some(member).filter(|member| !member.offers.is_empty()))
-    }
+        self.report.warnings.extend(warning.map(|warning| format!("{name}: {warning}")));
 
-    /// Members with one identity: one run if they can be, else several.
-    fn group(&mut self, all: Vec<Member>) -> Result<()> {
-        let (mut members, mut seen) = (Vec::new(), HashSet::new());
-        for member in &all {
-            if seen.insert(prints_of(member)) {
-                members.push(member.clone());
-            } else {
-                let copies = self
-                    .shown(member)
-                    .into_iter()
-                    .map(|path| (path, "the same bytes as another file of its run".into()));
-                self.report.skipped.extend(copies);
-            }
-        }
-        if members.len() == 1 || self.batch.options.merge == Merge::Append {
-            return self.run(members);
-        }
-        let Some(overlap) = build::overlap(self.batch, &self.draft(&members, None)?)? else { return self.run(members) };
-        let origins: IndexSet<&Path> = members.iter().map(|member| &*member.origin).collect();
-        if origins.len() == 1 || members.iter().any(|member| member.insisted) {
-            return Err(overlap.fix(WAYS_OUT));
-        }
-        // By folder first, so that each folder's base and plus files stay together.
-        let folders: IndexSet<&Path> = origins.iter().filter_map(|origin| origin.parent()).collect();
-        let by_folder = folders.len() > 1;
-        let places: Vec<&Path> = if by_folder { folders } else { origins }.into_iter().collect();
-        for (place, difference) in places.iter().zip(differences(&places)) {
-            let here = members.iter().filter(|member| {
-                if by_folder { member.origin.parent() == Some(place) } else { member.origin == *place }
-            });
-            let mut here: Vec<Member> = here.cloned().collect();
-            for Member { identity, .. } in here.iter_mut().filter(|_| !difference.is_empty()) {
-                identity.label =
-                    Some(identity.label.as_ref().map_or(difference.clone(), |label| format!("{label}/{difference}")));
-            }
-            self.group(here)?;
-        }
+        let held_sources = extended.into_iter().flat_map(|stored| &stored.sources);
+        self.planned.push(PlannedRun {
+            run: self.describe_run(name, &contributions, extended.map(|stored| &stored.run)),
+            sources: held_sources.chain(contributions.iter().flat_map(Contribution::sources)).cloned().collect(),
+            draft,
+            replaces: stored.as_ref().map(|stored| stored.run.id),
+            action: match (&stored, extended) {
+                (None, _) => IngestAction::Added,
+                (Some(_), Some(_)) => IngestAction::Extended,
+                (Some(_), None) => IngestAction::Replaced,
+            },
+            files: contributions.iter().flat_map(|contribution| contribution.shown_paths(self.gathered)).collect(),
+        });
         Ok(())
     }
 
-    /// Members that are one run.
-    fn run(&mut self, mut members: Vec<Member>) -> Result<()> {
-        let (identity, merge) = (members[0].identity.clone(), self.batch.options.merge);
-        if !self.identities.insert(identity.clone()) {
-            let error = Error::new(ErrorKind::Conflict, "the label from this path is another run's already");
-            return Err(error.fix(WAYS_OUT).in_file(&members[0].origin));
-        }
-        let (mut old, mut sources, mut kept) = (None, Vec::new(), None);
-        if let Some((catalog, place)) = self.stored
-            && let Some(run) = catalog.run_with(&identity)?
-        {
-            let had = catalog.sources_of(&run)?;
-            let prints = fingerprints(had.iter());
-            let all_same =
-                prints == fingerprints(members.iter().flat_map(|member| &member.offers).map(|offer| &offer.source));
-            let known = |member: &mut Member| match merge {
-                Merge::Replace => all_same,
-                _ => prints_of(member).iter().all(|print| prints.binary_search(print).is_ok()),
-            };
-            for member in members.extract_if(.., known).collect::<Vec<_>>() {
-                self.note_unchanged(&run, self.shown(&member));
-            }
-            if members.is_empty() {
-                return Ok(());
-            }
-            if merge != Merge::Replace {
-                kept = Some((reload::stage(&self.batch.stage, place, &catalog.snapshot_of(&run)?)?, run.name.clone()));
-                sources = had;
-            }
-            old = Some(run);
-        }
-        let mut draft = self.draft(&members, kept.clone())?;
-        if kept.is_some() && merge != Merge::Append {
-            build::overlap(self.batch, &draft)?.map_or(Ok(()), |overlap| Err(overlap.fix(WAYS_OUT)))?;
-        }
-        let files: Vec<PathBuf> = members.iter().flat_map(|member| self.shown(member)).collect();
-        let warning = build::settle_plus(self.batch, &mut draft).map_err(|error| error.in_file(&files[0]))?;
-        let staged =
-            || members.iter().flat_map(|member| &member.offers).map(|offer| &self.batch.files[offer.file].staged);
-        let name = match &old {
-            Some(old) => old.name.clone(),
-            None => names::run_name(&identity, None, |name| {
-                Ok(!self.stored.map_or(Ok(false), |(catalog, _)| catalog.has_name(name))?
-                    && self.names.insert(name.into()))
-            })?,
+    fn stored_run(&self, identity: &Identity) -> Result<Option<StoredRun<'a>>> {
+        let Some(target) = self.target else { return Ok(None) };
+        let Some(run) = target.catalog.run_with(identity)? else { return Ok(None) };
+        Ok(Some(StoredRun { sources: target.catalog.sources_of(&run)?, run, target }))
+    }
+
+    /// Leaves out what the stored run holds already, from any path. A replacement is left out only as a whole.
+    fn drop_held_contributions(&mut self, contributions: &mut Vec<Contribution>, stored: &StoredRun<'_>) {
+        let held = sorted_fingerprints(stored.sources.iter());
+        let is_same_run = held == sorted_fingerprints(contributions.iter().flat_map(Contribution::sources));
+        let mode = self.mode();
+        let is_held = |contribution: &mut Contribution| match mode {
+            Merge::Replace => is_same_run,
+            _ => contribution.sources().all(|source| held.binary_search(&source.fingerprint()).is_ok()),
         };
-        self.report.warnings.extend(warning.map(|warning| format!("{name}: {warning}")));
-        let earlier = old.as_ref().filter(|_| kept.is_some());
-        let mut reported: Vec<_> = staged().flat_map(|staged| staged.facts.reported.clone()).collect();
+        for contribution in contributions.extract_if(.., is_held) {
+            self.note_unchanged(&stored.run, contribution.shown_paths(self.gathered));
+        }
+    }
+
+    /// The draft of the contributions and the run that they extend, unless they do not go together.
+    fn checked_draft(&self, contributions: &[Contribution], extended: Option<&StoredRun<'_>>) -> Result<Draft> {
+        let reload = |stored: &StoredRun<'_>| {
+            stage_stored_run(
+                &self.gathered.stage,
+                stored.target.place,
+                &stored.target.catalog.snapshot_of(&stored.run)?,
+            )
+        };
+        let stored = extended.map(reload).transpose()?;
+        let draft = Draft::new(self.gathered, contributions, stored.as_ref(), self.task_list)?;
+        if stored.is_some()
+            && !draft.append
+            && let Some(overlap) = find_overlap(self.gathered, &draft)?
+        {
+            return Err(overlap.with_hint(WAYS_OUT));
+        }
+        check_suites(&draft)?;
+        Ok(draft)
+    }
+
+    /// The catalog's row for the run, as far as it is known before the rows are resolved.
+    fn describe_run(&self, name: String, contributions: &[Contribution], extended: Option<&Run>) -> Run {
+        let first = &contributions[0];
+        let mut tags = extended.map(|run| run.tags.clone()).unwrap_or_default();
+        tags.extend(contributions.iter().flat_map(|contribution| contribution.tags.clone()));
+
         // A file's own score speaks of that file alone.
-        let mut stated = HashSet::new();
-        reported.retain(|score| kept.is_none() && members.len() == 1 && stated.insert((score.0.clone(), score.1)));
-        let run = Run {
+        let mut reported = Vec::new();
+        if extended.is_none() && contributions.len() == 1 {
+            let mut seen = HashSet::new();
+            let stated = first.files(self.gathered).flat_map(|file| &file.staged.facts.reported);
+            reported.extend(stated.filter(|score| seen.insert((&score.suite, score.k))).cloned());
+        }
+
+        let own_format = self.gathered.files[first.pieces[0].file].staged.format;
+        Run {
             id: 0,
             name,
-            identity,
+            identity: first.identity.clone(),
             task_set: String::new(),
-            format: earlier
-                .map(|old| old.format.clone())
-                .or(staged().next().map(|staged| staged.format.into()))
-                .unwrap_or_default(),
-            tags: earlier
-                .iter()
-                .flat_map(|old| old.tags.clone())
-                .chain(members.iter().flat_map(|member| member.tags.clone()))
-                .collect(),
+            format: extended.map_or(own_format, |run| &run.format).into(),
+            tags,
             ingested_at: now(),
             suites: Vec::new(),
             reported,
-        };
-        for offer in members.iter().flat_map(|member| &member.offers) {
-            sources.push(offer.source.clone());
         }
-        let action = match (&old, kept) {
-            (None, _) => IngestAction::Added,
-            (_, Some(_)) => IngestAction::Extended,
-            (_, None) => IngestAction::Replaced,
-        };
-        self.planned.push(Planned { run, sources, draft, action, replaces: old.map(|old| old.id), files });
-        Ok(())
+    }
+}
+
+/// Splits contributions by where they are, and labels each group by the part of its path that differs.
+fn label_by_path(contributions: Vec<Contribution>) -> Vec<Vec<Contribution>> {
+    // By folder first, so that each folder's base and plus files stay together.
+    let by_folder = contributions.iter().any(|other| other.origin.parent() != contributions[0].origin.parent());
+    let mut groups: IndexMap<PathBuf, Vec<Contribution>> = IndexMap::new();
+    for contribution in contributions {
+        let place = contribution.origin.parent().filter(|_| by_folder).unwrap_or(&contribution.origin);
+        groups.entry(place.into()).or_default().push(contribution);
     }
 
-    /// The pieces of a run: the stored one's, each member's, and the list of tasks.
-    fn draft(&self, members: &[Member], kept: Option<(usize, String)>) -> Result<Draft> {
-        let feed = |piece: usize, member: usize, origin: Origin| Feed {
-            piece,
-            member,
-            origin,
-            as_plus: false,
-            mixed_ids: false,
-        };
-        let mut feeds: Vec<Feed> = kept.into_iter().map(|(piece, name)| feed(piece, 0, Origin::Stored(name))).collect();
-        let mut needs_base = false;
-        for (number, member) in (1..).zip(members) {
-            let first = feeds.len();
-            for (offer, shown) in member.offers.iter().zip(self.shown(member)) {
-                feeds.push(Feed { as_plus: member.as_plus, ..feed(offer.piece, number, Origin::File(shown)) });
-                needs_base |= member.as_plus && self.batch.files[offer.file].staged.facts.needs_base;
-            }
-            if self.omits_failures(member) {
-                let shown = self.shown(member).swap_remove(0);
-                let piece = self.omitted_failures(&feeds[first..]).map_err(|error| error.in_file(&shown))?;
-                feeds.push(Feed { as_plus: member.as_plus, ..feed(piece, number, Origin::File(shown)) });
-            }
+    let differences = differences(&groups.keys().map(PathBuf::as_path).collect::<Vec<_>>());
+    for (group, difference) in groups.values_mut().zip(differences).filter(|(_, difference)| !difference.is_empty()) {
+        for Contribution { identity, .. } in group {
+            identity.label =
+                Some(identity.label.as_ref().map_or(difference.clone(), |label| format!("{label}/{difference}")));
         }
-        feeds.extend(self.listing.map(|piece| feed(piece, members.len() + 1, Origin::Listing)));
-        Ok(Draft::new(&self.batch.stage, feeds, self.batch.options.merge == Merge::Append, needs_base))
     }
-
-    /// A piece with one failed sample for each listed task that `feeds` do not name.
-    fn omitted_failures(&self, feeds: &[Feed]) -> Result<usize> {
-        let Some(listed) = &self.batch.listed else {
-            return Err(Error::input("the file leaves out instances that failed, so read alone it would score too high").fix(
-                "list the dataset's instance ids, one a line, with `--tasks FILE`. For SWE-bench Verified: python -c \"import datasets; \
-                 print(*datasets.load_dataset('princeton-nlp/SWE-bench_Verified', split='test')['instance_id'], sep='\\n')\" > FILE",
-            ));
-        };
-        let (stage, mut named) = (&self.batch.stage, HashSet::new());
-        for slice in stage.slices(feeds.iter().map(|feed| feed.piece), u64::MAX)? {
-            named.extend(stage.load(slice)?.rows().iter().map(|row| stage.tasks()[row.task as usize].to_string()));
-        }
-        let failure = Outcome::new(Status::Fail, Some("unlisted".into()));
-        let omitted = listed.iter().filter(|id| !named.contains(*id));
-        stage_tasks(self.batch, omitted, |out| out.verdict(BASE_ID, Key::Number(0), &failure, &Sample::UNKNOWN))
-    }
+    groups.into_values().collect()
 }

@@ -10,10 +10,12 @@ use crate::disk::reader::each_stored;
 use crate::disk::snapshot::Snapshot;
 use crate::error::Result;
 use crate::ingest::stage::Stage;
-use crate::ingest::stage::row::{Key, Outcome, Sample};
-use crate::ingest::stage::writer::Writer;
+use crate::ingest::stage::piece::PieceId;
+use crate::ingest::stage::values::{Key, Outcome, Sample, SuiteId};
+use crate::ingest::stage::writer::StageWriter;
+use crate::model::run::Tags;
 use crate::model::tables::Kind;
-use crate::model::{Status, Tally};
+use crate::model::verdict::{Status, Tally};
 
 /// One row of a data file.
 struct Stored<'a>(&'a RecordBatch, usize);
@@ -63,40 +65,55 @@ impl<'a> Stored<'a> {
     }
 }
 
-/// Stages the one run of `snapshot`, and returns its piece.
-pub fn stage(stage: &Stage, place: &Place, snapshot: &Snapshot) -> Result<usize> {
-    let (mut out, piece) = (Writer::new(stage), stage.new_piece());
+impl Stored<'_> {
+    fn attributes(&self) -> Tags {
+        let Some(entries) = self.known("attributes").map(|maps| maps.as_map().value(self.1)) else {
+            return Tags::new();
+        };
+        let texts =
+            |at: usize| entries.column(at).as_string::<i32>().iter().map(|text| text.unwrap_or_default().into());
+        texts(0).zip(texts(1)).collect()
+    }
+
+    /// Stages the row, keyed by its `sample`.
+    fn write(&self, out: &mut StageWriter<'_>, kind: Kind, suite: SuiteId) -> Result<()> {
+        out.task(&self.text("task_id").unwrap_or_default())?;
+        out.line = self.int("sample").unwrap_or(0) as u64;
+        let key = Key::Number(out.line);
+        match (kind, self.int("n"), self.int("c")) {
+            (Kind::Outcomes, ..) => out.verdict(suite, key, &self.outcome(), &Sample::UNKNOWN),
+            (Kind::Samples, ..) => out.sample(key, &self.sample()),
+            (Kind::TaskInfo, ..) => out.describe(&self.attributes()),
+            (Kind::Tasks, Some(n @ 1..), Some(c)) => out.counts(
+                suite,
+                Tally { n, c, timeouts: self.int("timeouts"), errors: self.int("errors"), ..Tally::default() },
+            ),
+            (Kind::Tasks, ..) => Ok(()),
+        }
+    }
+}
+
+/// A stored run's rows in the stage.
+pub struct StoredPiece {
+    pub piece: PieceId,
+    /// The run's name.
+    pub run: String,
+}
+
+/// Stages the one run of `snapshot`.
+pub fn stage_stored_run(stage: &Stage, place: &Place, snapshot: &Snapshot) -> Result<StoredPiece> {
+    let piece = stage.new_piece();
+    let mut out = StageWriter::new(stage);
     out.piece(piece);
+
+    // Counts follow from outcomes, where there are any.
     let only_counts = snapshot.parts(Kind::Outcomes)?.is_empty();
     for kind in Kind::ALL.into_iter().filter(|&kind| kind != Kind::Tasks || only_counts) {
-        each_stored(place, snapshot, kind, |part, batch| {
-            let suite = out.suite(&snapshot.runs[0].suites[part.suite as usize].0)?;
-            (0..batch.num_rows()).map(|at| Stored(&batch, at)).try_for_each(|row| {
-                out.task(&row.text("task_id").unwrap_or_default())?;
-                out.line = row.int("sample").unwrap_or(0) as u64;
-                let key = Key::Number(out.line);
-                match kind {
-                    Kind::Outcomes => out.verdict(suite, key, &row.outcome(), &Sample::UNKNOWN),
-                    Kind::Samples => out.sample(key, &row.sample()),
-                    Kind::Tasks => match [row.int("n"), row.int("c"), row.int("timeouts"), row.int("errors")] {
-                        [Some(n @ 1..), Some(c), timeouts, errors] => {
-                            out.counts(suite, Tally { n, c, timeouts, errors, ..Tally::default() })
-                        }
-                        _ => Ok(()),
-                    },
-                    Kind::TaskInfo => {
-                        let entries = row.known("attributes").map(|maps| maps.as_map().value(row.1));
-                        let pairs = entries.iter().flat_map(|entries| {
-                            let texts = |at: usize| {
-                                entries.column(at).as_string::<i32>().iter().map(|text| text.unwrap_or_default().into())
-                            };
-                            texts(0).zip(texts(1))
-                        });
-                        out.describe(&pairs.collect())
-                    }
-                }
-            })
+        each_stored(place, &snapshot.files, snapshot.parts(kind)?, |part, batch| {
+            let suite = out.suite(&snapshot.suite(part.owner()).name)?;
+            (0..batch.num_rows()).try_for_each(|row| Stored(&batch, row).write(&mut out, kind, suite))
         })?;
     }
-    out.finish().map(|()| piece)
+    out.finish()?;
+    Ok(StoredPiece { piece, run: snapshot.runs[0].name.clone() })
 }

@@ -4,18 +4,25 @@ use std::path::Path;
 
 use regex::Regex;
 
-use crate::error::{Error, Result, quoted};
-use crate::ingest::read::Claim;
+use crate::error::{Error, Result};
+use crate::ingest::formats::facts::RunFields;
+use crate::words::quoted;
 
+/// A compiled pattern.
 pub struct Pattern(Regex);
 
 impl Pattern {
+    /// Compiles a pattern such as `{model}_temp{temperature}_*.json`.
     pub fn new(pattern: &str) -> Result<Self> {
         let wrong = |why: String| {
-            Error::input(format!("the pattern {} {why}", quoted(pattern)))
-                .fix("its fields are {model}, {dataset}, {temperature} and {label}, each once; * and ** match anything")
+            Error::input(format!("the pattern {} {why}", quoted(pattern))).with_hint(
+                "its fields are {model}, {dataset}, {temperature} and {label}, each once; * and ** match anything",
+            )
         };
-        let (mut regex, mut rest) = ("(?s)(?:^|/)".to_owned(), pattern.trim_start_matches("./").trim_matches('/'));
+
+        // Each step turns the next so many bytes of the pattern into a piece of a regular expression.
+        let mut regex = "(?s)(?:^|/)".to_owned();
+        let mut rest = pattern.trim_start_matches("./").trim_matches('/');
         while let Some(next) = rest.chars().next() {
             let (piece, length) = match next {
                 '*' if rest.starts_with("**/") => ("(?:.*/)?".into(), 3),
@@ -34,18 +41,19 @@ impl Pattern {
         Regex::new(&format!("{regex}$")).map(Self).map_err(|_| wrong("repeats a field, or is too long".into()))
     }
 
-    pub fn read(&self, path: &Path) -> Option<Claim> {
+    /// The fields that the path gives, if it matches.
+    pub fn read(&self, path: &Path) -> Option<RunFields> {
         let path = path.to_string_lossy();
         let parts = self.0.captures(&path)?;
         let field = |name: &str| parts.name(name).map(|part| part.as_str().to_owned());
-        Some(Claim {
+        Some(RunFields {
             model: field("model"),
             dataset: field("dataset"),
             temperature: field("temperature")
                 .and_then(|text| text.parse().ok())
                 .filter(|value: &f64| value.is_finite()),
             label: field("label"),
-            ..Claim::default()
+            ..RunFields::default()
         })
     }
 }

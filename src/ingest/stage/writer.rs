@@ -1,57 +1,63 @@
 //! One thread's way into the stage.
 
-use std::sync::atomic::Ordering;
+use std::borrow::Cow;
 
 use foldhash::HashMap;
 
-use super::row::{self, Body, Key, Outcome, Sample, SuiteId};
-use super::{EXTENT_BYTES, Extent, Piece, Place, Stage};
+use super::Stage;
+use super::buffer::Buffer;
+use super::details::{DetailSet, encode_attributes, encode_counts, encode_details};
+use super::piece::{BLOCK_BYTES, PieceId, Summary};
+use super::row::{Body, KeyKind, Row};
+use super::values::{BASE_ID, Key, Outcome, Sample, SuiteId};
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::model::{Tags, Tally};
-use crate::wire::Put;
+use crate::model::run::Tags;
+use crate::model::verdict::{Status, Tally};
+use crate::pool::lock;
 
+/// Buffers of this size stay in the processor's cache.
 const CACHED_BYTES: usize = 256 << 10;
+/// The most that the buffers of all threads may hold together.
+const ALL_BUFFERS_BYTES: usize = 96 << 20;
+/// How many task numbers a writer remembers, to spare the stage's lock.
+const KNOWN_TASKS: usize = 100_000;
 
 /// Choose a piece and a task, then write rows. Call `finish` last.
-pub struct Writer<'a> {
+pub struct StageWriter<'a> {
     stage: &'a Stage,
-    /// Orders rows within a piece, and tells a user where one came from.
+    /// The line that the next rows come from.
     pub line: u64,
-    buffers: Vec<Buffer>,
-    by_piece: HashMap<usize, usize>,
-    current: usize,
-    buffered: usize,
-    seal_at: usize,
+    /// The stage's budget of memory, or less.
     budget: usize,
-    task: Option<u32>,
+
+    buffers: Vec<Buffer>,
+    buffer_of_piece: HashMap<PieceId, usize>,
+    current_buffer: usize,
+    buffered_bytes: usize,
+    flush_at_bytes: usize,
+
+    task_number: Option<u32>,
     task_id: String,
     known_tasks: HashMap<Box<str>, u32>,
     known_suites: Vec<(Box<str>, SuiteId)>,
+    /// The details of the row that is being written.
     details: Vec<u8>,
 }
 
-#[derive(Default)]
-struct Buffer {
-    piece: usize,
-    bytes: Vec<u8>,
-    /// Consecutive rows of one task: the task, where they start, and how many they are.
-    stretches: Vec<(u32, u32, u32)>,
-    seen: Piece,
-}
-
-impl<'a> Writer<'a> {
+impl<'a> StageWriter<'a> {
+    /// A writer for rows that stream in.
     pub fn new(stage: &'a Stage) -> Self {
         Self {
             stage,
             line: 0,
-            buffers: Vec::new(),
-            by_piece: HashMap::default(),
-            current: 0,
-            buffered: 0,
-            seal_at: CACHED_BYTES,
             budget: stage.budget,
-            task: None,
+            buffers: Vec::new(),
+            buffer_of_piece: HashMap::default(),
+            current_buffer: 0,
+            buffered_bytes: 0,
+            flush_at_bytes: CACHED_BYTES,
+            task_number: None,
             task_id: String::new(),
             known_tasks: HashMap::default(),
             known_suites: Vec::new(),
@@ -64,192 +70,176 @@ impl<'a> Writer<'a> {
         Self { budget: stage.budget.min(8 << 20), ..Self::new(stage) }
     }
 
-    pub fn piece(&mut self, piece: usize) {
-        self.current = *self.by_piece.entry(piece).or_insert_with(|| {
-            self.buffers.push(Buffer { piece, ..Buffer::default() });
+    /// Chooses the piece that the next rows go to. A task must be chosen after it.
+    pub fn piece(&mut self, piece: PieceId) {
+        self.current_buffer = *self.buffer_of_piece.entry(piece).or_insert_with(|| {
+            self.buffers.push(Buffer::new(piece));
             self.buffers.len() - 1
         });
-        self.task = None;
+        self.task_number = None;
     }
 
-    /// Returns whether the task differs from the last row's.
+    /// Chooses the task of the next rows, and returns whether it differs from the last row's.
     #[inline]
     pub fn task(&mut self, id: &str) -> Result<bool> {
-        if self.task.is_some() && self.task_id == id {
+        if self.task_number.is_some() && self.task_id == id {
             return Ok(false);
         }
-        id.clone_into(&mut self.task_id);
-        // The first EvalPlus release wrote HumanEval_0 for HumanEval/0.
-        let old = id.strip_prefix("HumanEval_").filter(|number| number.parse::<u32>().is_ok());
-        let respelt = old.map(|number| format!("HumanEval/{number}"));
-        let id = respelt.as_deref().unwrap_or(id);
         if id.is_empty() {
             return Err(Error::input("a task id is empty"));
         }
-        let number = match self.known_tasks.get(id) {
-            Some(&number) => number,
-            None => {
-                if self.known_tasks.len() >= 100_000 {
-                    self.known_tasks.clear();
-                }
-                let number = Stage::number(&self.stage.tasks, "task id", id, limits::DISTINCT_TASKS)?;
-                *self.known_tasks.entry(id.into()).or_insert(number)
-            }
-        };
-        self.task = Some(number);
-        agree(&mut self.buffers[self.current].seen.family, id.split_once('/').map_or("", |(family, _)| family));
+        id.clone_into(&mut self.task_id);
+
+        let id = usual_spelling(id);
+        self.task_number = Some(self.number_of(&id)?);
+        self.summary().meet_family(id.split_once('/').map_or("", |(family, _)| family));
         Ok(true)
     }
 
+    fn number_of(&mut self, task_id: &str) -> Result<u32> {
+        if let Some(&number) = self.known_tasks.get(task_id) {
+            return Ok(number);
+        }
+        if self.known_tasks.len() >= KNOWN_TASKS {
+            self.known_tasks.clear();
+        }
+        let number = self.stage.task_number(task_id)?;
+        self.known_tasks.insert(task_id.into(), number);
+        Ok(number)
+    }
+
+    /// The number of the suite with this name.
     pub fn suite(&mut self, name: &str) -> Result<SuiteId> {
         if let Some((_, id)) = self.known_suites.iter().find(|(known, _)| **known == *name) {
             return Ok(*id);
         }
-        let id = Stage::number(&self.stage.suites, "suite", name, 1000)?;
+        let id = self.stage.suite_id(name)?;
         self.known_suites.push((name.into(), id));
         Ok(id)
     }
 
+    /// Writes one suite's verdict on a sample, with whatever is known of the sample.
     #[inline]
     pub fn verdict(&mut self, suite: SuiteId, key: Key<'_>, outcome: &Outcome<'_>, sample: &Sample<'_>) -> Result<()> {
-        match key {
+        let known = match key {
+            // A key keeps only the hash of a name, so the name itself goes with the details.
             Key::Name(name) => {
-                let named = Outcome { sample_id: Some(name.into()), ..outcome.clone() };
-                row::put_details(&mut self.details, &named, sample);
+                encode_details(&mut self.details, &Outcome { sample_id: Some(name.into()), ..outcome.clone() }, sample)
             }
-            _ => row::put_details(&mut self.details, outcome, sample),
-        }
-        let seen = &mut self.buffers[self.current].seen;
-        seen.has_ids |= matches!(key, Key::Number(_) | Key::Name(_));
-        seen.has_positions |= matches!(key, Key::Next);
-        count(&mut seen.rows, suite, 1);
-        self.push(suite, key, Body::Verdict(outcome.status), sample.code.as_deref().unwrap_or_default())
+            _ => encode_details(&mut self.details, outcome, sample),
+        };
+
+        let summary = self.summary();
+        summary.has_ids |= KeyKind::of(key) == KeyKind::Id;
+        summary.has_positions |= KeyKind::of(key) == KeyKind::Next;
+        summary.count_rows(suite, 1);
+
+        let row = Row { suite, status: outcome.status, known, ..self.blank_row(Body::Verdict, key) };
+        self.push(row, sample.code.as_deref().unwrap_or_default())
     }
 
+    /// Writes what is known of a sample, apart from its verdicts.
     pub fn sample(&mut self, key: Key<'_>, sample: &Sample<'_>) -> Result<()> {
-        row::put_details(&mut self.details, &Outcome::default(), sample);
-        self.push(0, key, Body::Sample, sample.code.as_deref().unwrap_or_default())
+        let known = encode_details(&mut self.details, &Outcome::default(), sample);
+        self.push(Row { known, ..self.blank_row(Body::Sample, key) }, sample.code.as_deref().unwrap_or_default())
     }
 
-    /// A task's totals, from a source that does not say which samples passed.
+    /// Writes a task's totals, from a source that does not say which samples passed.
     pub fn counts(&mut self, suite: SuiteId, tally: Tally) -> Result<()> {
-        let Tally { n, c, timeouts, errors, .. } = tally;
-        limits::check_samples(n)?;
-        if c > n {
-            return Err(Error::input(format!("more correct samples than samples: c = {c} is greater than n = {n}"))
-                .fix("c counts the passes among a task's n samples"));
-        }
-        if timeouts.unwrap_or(0).saturating_add(errors.unwrap_or(0)) > n - c {
-            return Err(Error::input(format!("timeouts and errors exceed the {} samples that did not pass", n - c)));
-        }
-        for value in [Some(n), Some(c), timeouts, errors] {
-            self.details.put_int(value.map_or(0, |value| value as u64 + 1));
-        }
-        let seen = &mut self.buffers[self.current].seen;
-        seen.has_counts = true;
-        count(&mut seen.rows, suite, 1);
-        self.push(suite, Key::Number(0), Body::Counts, "")
+        check_counts(tally)?;
+        encode_counts(&mut self.details, tally);
+        self.summary().has_counts = true;
+        self.summary().count_rows(suite, 1);
+        self.push(Row { suite, ..self.blank_row(Body::Counts, Key::Number(0)) }, "")
     }
 
-    /// Records the task, even if it gets no samples.
+    /// Records the task and its attributes, even if it gets no samples.
     pub fn describe(&mut self, attributes: &Tags) -> Result<()> {
-        attributes.iter().flat_map(|(key, value)| [key, value]).for_each(|text| self.details.put_text(text));
-        self.push(0, Key::Number(0), Body::Task, "")
+        encode_attributes(&mut self.details, attributes);
+        self.push(self.blank_row(Body::Task, Key::Number(0)), "")
     }
 
     #[inline]
-    fn push(&mut self, suite: SuiteId, key: Key<'_>, body: Body, code: &str) -> Result<()> {
-        let task = self.task.expect("a reader chooses a task before it writes");
-        let buffer = &mut self.buffers[self.current];
-        let start = buffer.bytes.len();
-        match buffer.stretches.last_mut() {
-            Some(last) if last.0 == task && start - (last.1 as usize) < EXTENT_BYTES => last.2 += 1,
-            _ => {
-                buffer.stretches.push((task, start as u32, 1));
-                self.buffered += 28;
-            }
+    fn summary(&mut self) -> &mut Summary {
+        &mut self.buffers[self.current_buffer].summary
+    }
+
+    #[inline]
+    fn blank_row(&self, body: Body, key: Key<'_>) -> Row<'static> {
+        Row {
+            task: self.task_number.expect("a reader chooses a task before it writes"),
+            piece: 0,
+            suite: BASE_ID,
+            body,
+            status: Status::default(),
+            key_kind: KeyKind::of(key),
+            key: key.value(),
+            line: self.line,
+            known: DetailSet::default(),
+            details: &[],
         }
-        row::put_header(&mut buffer.bytes, task, self.line, suite, key, body);
-        buffer.bytes.put_int((self.details.len() + code.len()) as u64);
-        buffer.bytes.extend_from_slice(&self.details);
-        buffer.bytes.extend_from_slice(code.as_bytes());
+    }
+
+    /// Buffers a row with the details that have just been encoded.
+    #[inline]
+    fn push(&mut self, row: Row<'_>, code: &str) -> Result<()> {
+        self.buffered_bytes += self.buffers[self.current_buffer].push(&Row { details: &self.details, ..row }, code);
         self.details.clear();
-        self.buffered += buffer.bytes.len() - start;
-        if self.buffered >= self.seal_at { self.seal() } else { Ok(()) }
+        if self.buffered_bytes >= self.flush_at_bytes { self.flush() } else { Ok(()) }
     }
 
-    fn seal(&mut self) -> Result<()> {
-        let mut sorted = Vec::with_capacity(self.buffers.iter().map(|buffer| buffer.bytes.len()).sum());
-        // Piece, first task, last task, rows, start, end.
-        let mut cuts: Vec<(usize, u32, u32, u64, usize, usize)> = Vec::new();
-        let mut busy = 0;
-        for (index, buffer) in self.buffers.iter_mut().enumerate() {
-            let ends = buffer.stretches.iter().skip(1).map(|next| next.1).chain([buffer.bytes.len() as u32]);
-            let mut stretches: Vec<_> =
-                buffer.stretches.iter().zip(ends).map(|(&(t, s, n), end)| (t, s, end, n)).collect();
-            stretches.sort_unstable();
-            busy += usize::from(!stretches.is_empty());
-            for (task, start, end, rows) in stretches {
-                let from = sorted.len();
-                sorted.extend_from_slice(&buffer.bytes[start as usize..end as usize]);
-                match cuts.last_mut() {
-                    Some(cut) if cut.0 == buffer.piece && from - cut.4 < EXTENT_BYTES => {
-                        (cut.2, cut.3, cut.5) = (task, cut.3 + u64::from(rows), sorted.len());
-                    }
-                    _ => cuts.push((buffer.piece, task, task, u64::from(rows), from, sorted.len())),
-                }
-            }
-            if index == self.current {
-                buffer.bytes.clear();
-                buffer.stretches.clear();
-            } else {
-                (buffer.bytes, buffer.stretches) = (Vec::new(), Vec::new());
+    /// Sorts every buffer into blocks, and hands those to the stage.
+    fn flush(&mut self) -> Result<()> {
+        let busy_buffers = self.buffers.iter().filter(|buffer| buffer.bytes() > 0).count();
+        let mut sorted = Vec::with_capacity(self.buffers.iter().map(Buffer::bytes).sum());
+        let mut cuts = Vec::new();
+        for (at, buffer) in self.buffers.iter_mut().enumerate() {
+            buffer.drain_sorted(&mut sorted, &mut cuts);
+            if at != self.current_buffer {
+                buffer.release_memory();
             }
         }
-        let place = self.stage.keep(sorted, self.budget)?;
-        let mut pieces = self.stage.pieces();
-        for (piece, first_task, last_task, rows, start, end) in cuts {
-            let place = match &place {
-                Place::Memory(bytes) => Place::Memory(bytes.slice(start..end)),
-                Place::Disk(range) => Place::Disk(range.start + start as u64..range.start + end as u64),
-            };
-            pieces[piece].extents.push(Extent { first_task, last_task, rows, place });
+
+        let sorted = self.stage.hold(sorted, self.budget)?;
+        let mut pieces = lock(&self.stage.pieces);
+        for cut in cuts {
+            pieces[cut.piece].blocks.push(cut.into_block(&sorted));
         }
-        // A small buffer stays in the cache. Scattered or vast input needs larger ones, or extents get too many.
-        let wanted = (busy * EXTENT_BYTES)
-            .max(self.stage.sealed.load(Ordering::Relaxed).saturating_sub(self.stage.budget) / 128);
-        self.seal_at = wanted.min((96 << 20) / self.stage.threads).max(CACHED_BYTES);
-        self.buffered = 0;
+
+        // Input that is scattered over pieces, or vast, needs larger buffers, or there would be too many blocks.
+        let wanted = (busy_buffers * BLOCK_BYTES).max(self.stage.spilled_bytes() / 128);
+        self.flush_at_bytes = wanted.min(ALL_BUFFERS_BYTES / self.stage.threads).max(CACHED_BYTES);
+        self.buffered_bytes = 0;
         Ok(())
     }
 
+    /// Hands the last rows and the summaries to the stage.
     pub fn finish(mut self) -> Result<()> {
-        self.seal()?;
-        let mut pieces = self.stage.pieces();
-        for Buffer { piece, seen, .. } in self.buffers {
-            let piece = &mut pieces[piece];
-            piece.has_ids |= seen.has_ids;
-            piece.has_positions |= seen.has_positions;
-            piece.has_counts |= seen.has_counts;
-            seen.rows.into_iter().for_each(|(suite, rows)| count(&mut piece.rows, suite, rows));
-            seen.family.iter().for_each(|family| agree(&mut piece.family, family));
+        self.flush()?;
+        let mut pieces = lock(&self.stage.pieces);
+        for buffer in &self.buffers {
+            pieces[buffer.piece].summary.add(&buffer.summary);
         }
         Ok(())
     }
 }
 
-#[inline]
-fn count(rows: &mut Vec<(SuiteId, u64)>, suite: SuiteId, more: u64) {
-    match rows.iter_mut().find(|entry| entry.0 == suite) {
-        Some(entry) => entry.1 += more,
-        None => rows.push((suite, more)),
+/// The first EvalPlus release wrote `HumanEval_0` for `HumanEval/0`.
+fn usual_spelling(task_id: &str) -> Cow<'_, str> {
+    match task_id.strip_prefix("HumanEval_") {
+        Some(number) if number.parse::<u32>().is_ok() => format!("HumanEval/{number}").into(),
+        _ => task_id.into(),
     }
 }
 
-fn agree(shared: &mut Option<String>, family: &str) {
-    match shared {
-        Some(shared) if shared != family => shared.clear(),
-        Some(_) => {}
-        None => *shared = Some(family.into()),
+fn check_counts(Tally { n, c, timeouts, errors, .. }: Tally) -> Result<()> {
+    limits::check_samples(n)?;
+    if c > n {
+        return Err(Error::input(format!("more correct samples than samples: c = {c} is greater than n = {n}"))
+            .with_hint("c counts the passes among a task's n samples"));
     }
+    if timeouts.unwrap_or(0).saturating_add(errors.unwrap_or(0)) > n - c {
+        return Err(Error::input(format!("timeouts and errors exceed the {} samples that did not pass", n - c)));
+    }
+    Ok(())
 }

@@ -1,180 +1,212 @@
-//! Collects the resolved tasks of one slice as Arrow columns.
+//! Collects the resolved tasks of one range as Arrow columns.
 
+use std::iter;
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, BooleanBuilder, Float64Array, Int64Array, ListBuilder, RecordBatch, StringBuilder,
-    StringViewArray, new_null_array,
+    ArrayRef, BooleanBuilder, Float64Array, Int64Array, ListBuilder, RecordBatch, StringBuilder, StringViewArray,
 };
 
+use super::sparse::{Sparse, stored_batch};
 use crate::error::Result;
-use crate::ingest::merge::resolve::Task;
-use crate::ingest::stage::Loaded;
-use crate::ingest::stage::row::{Outcome, Sample};
-use crate::model::tables::{Kind, Maps, map_builder};
-use crate::model::values::repeat;
-use crate::model::{Status, Tally};
+use crate::ingest::merge::verdicts::{ResolvedTask, Verdict};
+use crate::ingest::stage::ranges::LoadedRange;
+use crate::ingest::stage::row::Row;
+use crate::ingest::stage::values::{Key, Outcome, Sample};
+use crate::model::tables::Kind;
+use crate::model::values::{MapColumn, Span, integer_column, repeat, text_view_column};
+use crate::model::verdict::Tally;
 
-/// The rows of a table with a `sample` column. Most have no details, so those are kept apart, with their rows.
-struct Numbered<D> {
-    /// Each task's position, and its rows.
-    tasks: Vec<(usize, usize)>,
+/// One table's rows for one suite.
+pub struct TableRows {
+    pub kind: Kind,
+    /// A position in the run's suites; 0 where the table has no suite.
+    pub suite: u32,
+    pub batch: RecordBatch,
+}
+
+/// The rows of every table for some tasks of one run.
+pub struct Columns<'r> {
+    task_ids: Vec<String>,
+    attributes: MapColumn,
+    samples: SampleColumns<'r>,
+    suites: Vec<SuiteColumns<'r>>,
+}
+
+/// The `task_id` and `sample` of a table's rows.
+#[derive(Default)]
+struct KeyColumns {
+    /// By position in [`Columns::task_ids`].
+    tasks: Vec<Span>,
     samples: Vec<i64>,
-    details: Vec<(usize, D)>,
-}
-
-impl<D> Default for Numbered<D> {
-    fn default() -> Self {
-        Self { tasks: Vec::new(), samples: Vec::new(), details: Vec::new() }
-    }
-}
-
-impl<D> Numbered<D> {
-    #[inline]
-    fn push(&mut self, task: usize, sample: u32) {
-        match self.tasks.last_mut() {
-            Some(last) if last.0 == task => last.1 += 1,
-            _ => self.tasks.push((task, 1)),
-        }
-        self.samples.push(sample.into());
-    }
-
-    fn detail(&mut self, details: D) {
-        self.details.push((self.samples.len() - 1, details));
-    }
-
-    /// One field of the details, for every row.
-    fn each<'a, T>(&'a self, field: impl Fn(&'a D) -> Option<T>) -> impl Iterator<Item = Option<T>> {
-        let mut details = self.details.iter().peekable();
-        (0..self.samples.len())
-            .map(move |row| details.next_if(|(at, _)| *at == row).and_then(|(_, details)| field(details)))
-    }
-
-    fn column<'a, A: Array + FromIterator<Option<T>> + 'static, T>(
-        &'a self,
-        field: impl Fn(&'a D) -> Option<T>,
-    ) -> Option<ArrayRef> {
-        let any = self.details.iter().any(|(_, details)| field(details).is_some());
-        any.then(|| Arc::new(self.each(field).collect::<A>()) as ArrayRef)
-    }
-
-    /// `rest` follows `task_id` and `sample`; none is a column of NULL.
-    fn batch(&self, kind: Kind, task_ids: &ArrayRef, rest: Vec<Option<ArrayRef>>) -> Result<RecordBatch> {
-        let schema = kind.stored();
-        let keys = [repeat(task_ids, &self.tasks)?, Arc::new(Int64Array::from(self.samples.clone()))];
-        let rest = rest.into_iter().zip(&schema.fields()[2..]);
-        let rest =
-            rest.map(|(column, field)| column.unwrap_or_else(|| new_null_array(field.data_type(), self.samples.len())));
-        Ok(RecordBatch::try_new(schema.clone(), keys.into_iter().chain(rest).collect())?)
-    }
 }
 
 #[derive(Default)]
-struct Suite<'r> {
-    outcomes: Numbered<Outcome<'r>>,
-    passed: BooleanBuilder,
-    base_passed: BooleanBuilder,
-    tallies: Vec<(usize, Tally)>,
+struct SampleColumns<'r> {
+    keys: KeyColumns,
+    code: Sparse<&'r [u8]>,
+    usage: Sparse<Sample<'r>>,
 }
 
-pub struct Columns<'r> {
-    task_ids: Vec<String>,
-    attributes: Maps,
-    samples: Numbered<Sample<'r>>,
-    /// Each sample's code, with its row.
-    code: Vec<(usize, &'r [u8])>,
-    suites: Vec<Suite<'r>>,
+#[derive(Default)]
+struct SuiteColumns<'r> {
+    keys: KeyColumns,
+    passed: BooleanBuilder,
+    base_passed: BooleanBuilder,
+    details: Sparse<Outcome<'r>>,
+    /// The tasks that the suite judged, and the counts of each.
+    tallied_tasks: Vec<Span>,
+    tallies: Vec<Tally>,
 }
 
 impl<'r> Columns<'r> {
+    /// No rows yet, for a run with so many suites.
     pub fn new(suites: usize) -> Self {
-        let suites = std::iter::repeat_with(Suite::default).take(suites).collect();
-        Self { task_ids: Vec::new(), attributes: map_builder(), samples: Numbered::default(), code: Vec::new(), suites }
+        let suites = iter::repeat_with(SuiteColumns::default).take(suites).collect();
+        Self { task_ids: Vec::new(), attributes: MapColumn::new(), samples: SampleColumns::default(), suites }
     }
 
-    pub fn push(&mut self, id: &str, task: &Task<'_, 'r>) -> Result<()> {
-        let at = self.task_ids.len();
+    /// Adds all the rows of one task.
+    pub fn push(&mut self, id: &str, task: &ResolvedTask<'r>) -> Result<()> {
+        let position = self.task_ids.len();
         self.task_ids.push(id.into());
-        self.attributes.push(&task.described.map(|row| row.attributes()).unwrap_or_default())?;
-        for (sample, (row, _)) in (0..).zip(&task.samples) {
-            self.samples.push(at, sample);
-            let Some((usage, code)) = row.map(|row| task.rows[row as usize].sample()) else { continue };
-            self.code.extend(code.map(|code| (self.samples.samples.len() - 1, code)));
-            if usage.input_tokens.or(usage.output_tokens).is_some() || usage.cost_usd.or(usage.seconds).is_some() {
-                self.samples.detail(usage);
-            }
+        self.attributes.push(&task.attributes.map(Row::attributes).unwrap_or_default())?;
+
+        for (number, sample) in task.samples.iter().enumerate() {
+            self.samples.keys.push(position, number);
+            let details = sample.details.map(Row::sample);
+            self.samples.code.push(details.as_ref().and_then(|details| details.code));
+            self.samples.usage.push(details.and_then(|details| details.usage));
         }
         for verdict in &task.verdicts {
-            let suite = &mut self.suites[verdict.suite as usize];
-            suite.outcomes.push(at, verdict.sample);
+            let suite = &mut self.suites[verdict.suite];
+            suite.keys.push(position, verdict.sample);
             suite.passed.append_value(verdict.status.passed());
             suite.base_passed.append_option(verdict.base_passed);
-            let row = verdict.row.map(|row| &task.rows[row as usize]).filter(|row| row.has_outcome_details());
-            let number = task.samples[verdict.sample as usize].1;
-            if row.is_some() || number.is_some() || matches!(verdict.status, Status::Timeout | Status::Error) {
-                let mut outcome =
-                    Outcome { status: verdict.status, ..row.map(|row| row.outcome()).unwrap_or_default() };
-                outcome.score = outcome.score.filter(|_| !verdict.overruled);
-                let name = outcome
-                    .sample_id
-                    .filter(|id| !task.layered && id.parse::<i64>().ok().is_none_or(|number| number < 0));
-                outcome.sample_id = number.map(|number| number.to_string().into()).or(name);
-                suite.outcomes.detail(outcome);
-            }
+            suite.details.push(details_of(verdict, task));
         }
         for (suite, tally) in self.suites.iter_mut().zip(&task.tallies) {
-            suite.tallies.extend(tally.map(|tally| (at, tally)));
+            if let Some(tally) = tally {
+                suite.tallied_tasks.push(Span { position, rows: 1 });
+                suite.tallies.push(*tally);
+            }
         }
         Ok(())
     }
 
-    /// Calls `write` with each table's rows and their suite's position.
-    pub fn finish(self, loaded: &'r Loaded, mut write: impl FnMut(Kind, u32, RecordBatch) -> Result<()>) -> Result<()> {
-        let task_ids: ArrayRef = Arc::new(StringViewArray::from_iter_values(&self.task_ids));
-        write(
-            Kind::TaskInfo,
-            0,
-            RecordBatch::try_new(Kind::TaskInfo.stored(), vec![task_ids.clone(), self.attributes.finish()])?,
-        )?;
-        let (samples, mut code) = (&self.samples, self.code.iter().peekable());
-        let code = (0..samples.samples.len()).map(|row| code.next_if(|(at, _)| *at == row).map(|(_, code)| *code));
-        let details = vec![
-            if self.code.is_empty() { None } else { Some(Arc::new(loaded.texts(code)?) as ArrayRef) },
-            samples.column::<Int64Array, _>(|sample| sample.input_tokens),
-            samples.column::<Int64Array, _>(|sample| sample.output_tokens),
-            samples.column::<Float64Array, _>(|sample| sample.cost_usd),
-            samples.column::<Float64Array, _>(|sample| sample.seconds),
+    /// The finished batches. Their code points into `range`, which the tasks came from.
+    pub fn finish(self, range: &'r LoadedRange) -> Result<Vec<TableRows>> {
+        let task_ids = text_view_column(self.task_ids.iter().map(Some));
+        let task_info = [("task_id", Some(task_ids.clone())), ("attributes", Some(self.attributes.finish()))];
+        let mut tables = vec![
+            TableRows {
+                kind: Kind::TaskInfo,
+                suite: 0,
+                batch: stored_batch(Kind::TaskInfo, self.task_ids.len(), &task_info)?,
+            },
+            TableRows { kind: Kind::Samples, suite: 0, batch: self.samples.finish(&task_ids, range)? },
         ];
-        write(Kind::Samples, 0, samples.batch(Kind::Samples, &task_ids, details)?)?;
-        for (position, Suite { outcomes, mut passed, mut base_passed, tallies }) in (0..).zip(self.suites) {
-            let lists = outcomes.details.iter().any(|(_, outcome)| outcome.failed_tests.is_some()).then(|| {
-                let mut lists = ListBuilder::new(StringBuilder::new());
-                lists.extend(outcomes.each(|outcome| Some(outcome.failed_tests.as_ref()?.iter().map(Some))));
-                Arc::new(lists.finish()) as ArrayRef
-            });
-            // `passed` implies the other two statuses.
-            let broke = |outcome: &Outcome<'_>| {
-                matches!(outcome.status, Status::Timeout | Status::Error).then(|| outcome.status.name())
-            };
-            let details = vec![
-                Some(Arc::new(passed.finish()) as ArrayRef),
-                Some(Arc::new(base_passed.finish())),
-                outcomes.column::<Float64Array, _>(|outcome| outcome.score),
-                outcomes.column::<StringViewArray, _>(broke),
-                outcomes.column::<StringViewArray, _>(|outcome| outcome.raw_status.as_deref()),
-                outcomes.column::<StringViewArray, _>(|outcome| outcome.answer.as_deref()),
-                outcomes.column::<Float64Array, _>(|outcome| outcome.selector),
-                lists,
-                outcomes.column::<StringViewArray, _>(|outcome| outcome.message.as_deref()),
-                outcomes.column::<StringViewArray, _>(|outcome| outcome.sample_id.as_deref()),
-            ];
-            write(Kind::Outcomes, position, outcomes.batch(Kind::Outcomes, &task_ids, details)?)?;
-            let mut columns = vec![repeat(&task_ids, &tallies.iter().map(|&(at, _)| (at, 1)).collect::<Vec<_>>())?];
-            let counts =
-                |column: usize| tallies.iter().map(|(_, tally)| tally.columns()[column]).collect::<Int64Array>();
-            columns.extend((0..Tally::default().columns().len()).map(|column| Arc::new(counts(column)) as ArrayRef));
-            write(Kind::Tasks, position, RecordBatch::try_new(Kind::Tasks.stored(), columns)?)?;
+        for (suite, columns) in (0..).zip(self.suites) {
+            tables.push(TableRows { kind: Kind::Tasks, suite, batch: columns.tasks(&task_ids)? });
+            tables.push(TableRows { kind: Kind::Outcomes, suite, batch: columns.outcomes(&task_ids)? });
         }
-        Ok(())
+        Ok(tables)
+    }
+}
+
+/// What is stored of a verdict beyond `passed` and `base_passed`, if anything.
+#[inline]
+fn details_of<'r>(verdict: &Verdict<'r>, task: &ResolvedTask<'r>) -> Option<Outcome<'r>> {
+    let row = verdict.row.filter(|row| row.known.describes_outcome());
+    let numeric_id = task.samples[verdict.sample].numeric_id;
+    if row.is_none() && numeric_id.is_none() && !verdict.status.is_timeout_or_error() {
+        return None;
+    }
+
+    let staged = row.map(Row::outcome).unwrap_or_default();
+    let name = staged.sample_id.filter(|id| !task.was_appended && matches!(Key::parse(id), Key::Name(_)));
+    Some(Outcome {
+        status: verdict.status,
+        score: staged.score.filter(|_| !verdict.is_overruled),
+        sample_id: numeric_id.map(|id| id.to_string().into()).or(name),
+        ..staged
+    })
+}
+
+impl KeyColumns {
+    #[inline]
+    fn push(&mut self, task: usize, sample: usize) {
+        match self.tasks.last_mut() {
+            Some(last) if last.position == task => last.rows += 1,
+            _ => self.tasks.push(Span { position: task, rows: 1 }),
+        }
+        self.samples.push(sample as i64);
+    }
+
+    /// A batch of these keys and the `other` columns.
+    fn finish(self, kind: Kind, task_ids: &ArrayRef, others: &[(&str, Option<ArrayRef>)]) -> Result<RecordBatch> {
+        let rows = self.samples.len();
+        let keys = [
+            ("task_id", Some(repeat(task_ids, &self.tasks)?)),
+            ("sample", Some(Arc::new(Int64Array::from(self.samples)) as ArrayRef)),
+        ];
+        stored_batch(kind, rows, &[&keys, others].concat())
+    }
+}
+
+impl<'r> SampleColumns<'r> {
+    fn finish(self, task_ids: &ArrayRef, range: &'r LoadedRange) -> Result<RecordBatch> {
+        let code = self.code.field(|code| Some(*code)).map(|code| range.column_of(code)).transpose()?;
+        let columns = [
+            ("code", code.map(|code| Arc::new(code) as ArrayRef)),
+            ("input_tokens", self.usage.column::<Int64Array, _>(|usage| usage.input_tokens)),
+            ("output_tokens", self.usage.column::<Int64Array, _>(|usage| usage.output_tokens)),
+            ("cost_usd", self.usage.column::<Float64Array, _>(|usage| usage.cost_usd)),
+            ("seconds", self.usage.column::<Float64Array, _>(|usage| usage.seconds)),
+        ];
+        self.keys.finish(Kind::Samples, task_ids, &columns)
+    }
+}
+
+impl SuiteColumns<'_> {
+    fn tasks(&self, task_ids: &ArrayRef) -> Result<RecordBatch> {
+        let counts = |count: fn(&Tally) -> Option<i64>| Some(integer_column(self.tallies.iter().map(count)));
+        let columns = [
+            ("task_id", Some(repeat(task_ids, &self.tallied_tasks)?)),
+            ("n", counts(|tally| Some(tally.n))),
+            ("c", counts(|tally| Some(tally.c))),
+            ("timeouts", counts(|tally| tally.timeouts)),
+            ("errors", counts(|tally| tally.errors)),
+            ("accepted", counts(|tally| tally.accepted)),
+            ("false_positives", counts(|tally| tally.false_positives)),
+            ("accepted_errors", counts(|tally| tally.accepted_errors)),
+        ];
+        stored_batch(Kind::Tasks, self.tallies.len(), &columns)
+    }
+
+    fn outcomes(mut self, task_ids: &ArrayRef) -> Result<RecordBatch> {
+        let details = &self.details;
+        let failed_tests =
+            details.field(|outcome| Some(outcome.failed_tests.as_ref()?.iter().map(Some))).map(|lists| {
+                let mut column = ListBuilder::new(StringBuilder::new());
+                column.extend(lists);
+                Arc::new(column.finish()) as ArrayRef
+            });
+        // `passed` implies the other two statuses.
+        let status = |outcome: &Outcome<'_>| outcome.status.is_timeout_or_error().then(|| outcome.status.name());
+
+        let columns = [
+            ("passed", Some(Arc::new(self.passed.finish()) as ArrayRef)),
+            ("base_passed", Some(Arc::new(self.base_passed.finish()))),
+            ("score", details.column::<Float64Array, _>(|outcome| outcome.score)),
+            ("status", details.column::<StringViewArray, _>(status)),
+            ("raw_status", details.column::<StringViewArray, _>(|outcome| outcome.raw_status.as_deref())),
+            ("answer", details.column::<StringViewArray, _>(|outcome| outcome.answer.as_deref())),
+            ("selector", details.column::<Float64Array, _>(|outcome| outcome.selector)),
+            ("failed_tests", failed_tests),
+            ("message", details.column::<StringViewArray, _>(|outcome| outcome.message.as_deref())),
+            ("sample_id", details.column::<StringViewArray, _>(|outcome| outcome.sample_id.as_deref())),
+        ];
+        self.keys.finish(Kind::Outcomes, task_ids, &columns)
     }
 }

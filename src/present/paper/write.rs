@@ -1,114 +1,138 @@
 //! A built table, for people and for programs.
 
-use std::io::Write;
-use std::sync::Arc;
+use std::collections::BTreeSet;
+use std::fmt;
+use std::io::{self, Write};
 
-use arrow::array::{ArrayRef, Float64Array, RecordBatch, StringArray};
+use arrow::array::RecordBatch;
 
-use super::{Figure, Table};
+use super::spec::ColumnSpec;
+use super::table::{Figure, PaperTable};
 use crate::error::Result;
-use crate::present::text::grid::{Cell, Grid};
-use crate::present::text::stream::write_rows;
-use crate::present::text::{Format, Style, escape, rounded};
-use crate::sql::rows::Record;
+use crate::model::values::{float_column, named_columns, text_column};
+use crate::present::text::escape;
+use crate::present::text::grid::{Grid, GridCell, Heading};
+use crate::present::text::numbers::rounded;
+use crate::present::text::stream::write_batch;
+use crate::present::text::style::{OutputFormat, Style};
+use crate::stats::intervals::Interval;
+use crate::stats::thresholds::TIE;
 
-/// The ranking that a figure is part of.
-fn ranking(row: &Record) -> [&str; 3] {
-    ["dataset", "task_set", "suite"].map(|field| row.text(field))
+impl fmt::Display for PaperTable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.to_text(OutputFormat::Table))
+    }
 }
 
-impl Table<'_> {
-    /// Returns whether the output records the sources itself.
-    pub fn write(&self, out: &mut (dyn Write + Send), style: Style, intervals: bool) -> Result<bool> {
-        let intervals = intervals || self.spec.intervals;
-        if !style.format.is_for_people() {
-            let rows = self.batch(intervals)?;
-            return write_rows(out, style, rows.schema(), &mut [Ok(rows)].into_iter()).map(|()| false);
-        }
-        let fields = self.spec.rows.iter().map(|name| (name.clone(), false));
-        let mut grid = Grid {
-            title: self.spec.title.clone(),
-            columns: fields.chain(self.spec.columns.iter().map(|column| (column.name.clone(), true))).collect(),
-            ..Grid::default()
-        };
-        for (key, figures) in &self.rows {
-            let cells = figures.iter().enumerate().map(|(at, figure)| self.cell(at, figure.as_ref(), intervals));
-            grid.rows.push(key.iter().map(Cell::from).chain(cells).collect());
-        }
-        let chosen: std::collections::BTreeSet<&str> =
-            self.spec.columns.iter().filter_map(|column| column.best.as_deref()).collect();
-        grid.notes.extend(chosen.iter().map(|field| format!("In parentheses: the {field} that scored best.")));
-        grid.notes.extend(intervals.then(|| "In square brackets: the 95% interval.".into()));
-        grid.write(
-            out,
-            Style {
-                window: style.window.map(|window| crate::present::text::grid::Window { rows: usize::MAX, ..window }),
-                ..style
-            },
-        )?;
-        if style.window.is_some() && style.format == Format::Table {
-            return Ok(false);
-        }
-        let (open, lead, close, escape): (_, _, _, fn(&str) -> String) = match style.format {
-            Format::Latex => ("% Sources: SHA-256 and run", "% ", "", escape::latex),
-            Format::Markdown => ("\n<!-- Sources: SHA-256 and run", "", "-->\n", escape::markdown),
-            _ => ("\nSources: SHA-256 and run", "", "", |text| escape::line(text).into()),
-        };
-        writeln!(out, "{open}")?;
-        self.sources.iter().try_for_each(|source| {
-            writeln!(out, "{lead}{}  {}", escape(source.text("sha256")), escape(source.text("run")))
-        })?;
-        write!(out, "{close}")?;
-        Ok(true)
+impl PaperTable {
+    /// A `tabular` for booktabs, with the hashes of its sources in comments.
+    pub fn to_latex(&self) -> String {
+        self.to_text(OutputFormat::Latex)
     }
 
-    fn cell(&self, at: usize, figure: Option<&Figure>, intervals: bool) -> Cell {
-        let column = &self.spec.columns[at];
-        let shown = |value: f64| rounded(value * column.scale(), self.spec.decimals.unwrap_or(1).into());
-        let Some((value, row)) = figure.and_then(|figure| Some((figure.value?, &figure.row))) else {
-            return "-".into();
-        };
-        let Some(row) = row else { return shown(value).into() };
-        let mut text = shown(value);
-        let ends = row.number("ci_low").zip(row.number("ci_high")).filter(|_| intervals);
-        text.extend(ends.map(|(low, high)| format!(" [{}, {}]", shown(low), shown(high))));
-        text.extend(
-            column
-                .best
-                .as_ref()
-                .filter(|field| !row.get(field).is_null())
-                .map(|field| format!(" ({})", row.shown(field))),
-        );
-        let others = self.rows.iter().filter_map(|(_, figures)| figures[at].as_ref()?.row.as_ref());
-        let mut rivals =
-            others.filter(|other| ranking(other) == ranking(row)).filter_map(|other| other.number("pass_at_k"));
-        Cell { text, bold: rivals.all(|rival| rival <= value + crate::stats::TIE) }
+    /// A Markdown table, with the hashes of its sources in a comment.
+    pub fn to_markdown(&self) -> String {
+        self.to_text(OutputFormat::Markdown)
     }
 
-    fn batch(&self, intervals: bool) -> Result<RecordBatch> {
-        let mut columns: Vec<(String, ArrayRef)> = Vec::new();
+    /// The figures as fractions with every digit, beside their intervals and what `best` chose.
+    pub fn to_batch(&self) -> Result<RecordBatch> {
+        let mut columns = Vec::new();
         for (at, name) in self.spec.rows.iter().enumerate() {
-            columns.push((
-                name.clone(),
-                Arc::new(StringArray::from_iter_values(self.rows.iter().map(|(key, _)| &key[at]))),
-            ));
+            columns.push((name.clone(), text_column(self.rows.iter().map(|row| Some(&row.key[at])))));
         }
-        for (at, column) in self.spec.columns.iter().enumerate() {
-            let figures = || self.rows.iter().map(|(_, figures)| figures[at].as_ref());
-            let rows = || figures().map(|figure| figure.filter(|figure| figure.value.is_some())?.row.as_ref());
-            columns
-                .push((column.name.clone(), Arc::new(figures().map(|figure| figure?.value).collect::<Float64Array>())));
-            let ends = ["ci_low", "ci_high"].into_iter().filter(|_| intervals && column.k.is_some());
-            for field in ends.chain(column.best.as_deref()) {
-                let values: ArrayRef = match field {
-                    "ci_low" | "ci_high" | "temperature" => {
-                        Arc::new(rows().map(|row| row?.number(field)).collect::<Float64Array>())
-                    }
-                    _ => Arc::new(rows().map(|row| row?.get(field).as_str()).collect::<StringArray>()),
+        for (at, ColumnSpec { name, k, best, .. }) in self.spec.columns.iter().enumerate() {
+            let scores =
+                || self.figures(at).map(|figure| figure.filter(|figure| figure.value.is_some())?.score.as_ref());
+            columns.push((name.clone(), float_column(self.figures(at).map(|figure| figure?.value))));
+            if self.spec.intervals && k.is_some() {
+                columns.push((format!("{name} ci_low"), float_column(scores().map(|score| score?.row.ci_low))));
+                columns.push((format!("{name} ci_high"), float_column(scores().map(|score| score?.row.ci_high))));
+            }
+            if let Some(field) = best {
+                let chosen = match field.as_str() {
+                    "temperature" => float_column(scores().map(|score| score?.row.temperature)),
+                    _ => text_column(scores().map(|score| score?.field(field))),
                 };
-                columns.push((format!("{} {field}", column.name), values));
+                columns.push((format!("{name} {field}"), chosen));
             }
         }
-        Ok(RecordBatch::try_from_iter_with_nullable(columns.into_iter().map(|(name, values)| (name, values, true)))?)
+        named_columns(columns)
+    }
+
+    fn to_text(&self, format: OutputFormat) -> String {
+        let mut text = Vec::new();
+        self.write(&mut text, Style::plain(format)).expect("writing to memory cannot fail");
+        String::from_utf8_lossy(&text).into()
+    }
+
+    /// Whether [`PaperTable::write`] lists the sources in this style.
+    pub(crate) fn lists_sources(style: Style) -> bool {
+        style.format.is_for_people() && (style.window.is_none() || style.format != OutputFormat::Table)
+    }
+
+    /// Writes the table in any format.
+    pub(crate) fn write(&self, out: &mut (dyn Write + Send), mut style: Style) -> Result<()> {
+        if !style.format.is_for_people() {
+            return write_batch(out, style, &self.to_batch()?);
+        }
+        // Even a terminal gets every row.
+        if let Some(window) = &mut style.window {
+            window.rows = usize::MAX;
+        }
+        self.grid().write(out, style)?;
+        if Self::lists_sources(style) {
+            self.write_sources(out, style.format)?;
+        }
+        Ok(())
+    }
+
+    fn write_sources(&self, out: &mut dyn Write, format: OutputFormat) -> io::Result<()> {
+        const HEADING: &str = "Sources: SHA-256 and run";
+        let lines = self.sources.iter().map(|source| format!("{}  {}", source.sha256, source.run));
+        let listed = |escape: fn(&str) -> String| lines.map(|line| escape(&line) + "\n").collect::<String>();
+        match format {
+            OutputFormat::Latex => write!(out, "% {HEADING}\n{}", listed(|line| format!("% {}", escape::latex(line)))),
+            OutputFormat::Markdown => writeln!(out, "\n<!-- {HEADING}\n{}-->", listed(escape::markdown)),
+            _ => write!(out, "\n{HEADING}\n{}", listed(|line| escape::line(line).into())),
+        }
+    }
+
+    fn grid(&self) -> Grid {
+        let fields = self.spec.rows.iter().map(Heading::text);
+        let figures = self.spec.columns.iter().map(|column| Heading::numbers(&column.name));
+        let mut grid =
+            Grid { title: self.spec.title.clone(), columns: fields.chain(figures).collect(), ..Grid::default() };
+        for row in &self.rows {
+            let cells = row.figures.iter().enumerate().map(|(at, figure)| self.cell(at, figure.as_ref()));
+            grid.rows.push(row.key.iter().map(GridCell::from).chain(cells).collect());
+        }
+
+        let chosen: BTreeSet<&str> = self.spec.columns.iter().filter_map(|column| column.best.as_deref()).collect();
+        grid.notes.extend(chosen.iter().map(|field| format!("In parentheses: the {field} that scored best.")));
+        grid.notes.extend(self.spec.intervals.then(|| "In square brackets: the 95% interval.".into()));
+        grid
+    }
+
+    fn cell(&self, at: usize, figure: Option<&Figure>) -> GridCell {
+        let column = &self.spec.columns[at];
+        let shown = |value: f64| rounded(value * column.scale(), self.spec.decimals.unwrap_or(1).into());
+        let Some(Figure { value: Some(value), score }) = figure else { return "-".into() };
+        let mut text = shown(*value);
+        let Some(score) = score else { return text.into() };
+
+        if let Some(Interval { low, high }) = score.row.interval().filter(|_| self.spec.intervals) {
+            text += &format!(" [{}, {}]", shown(low), shown(high));
+        }
+        if let Some(chosen) = column.best.as_ref().and_then(|field| score.field(field)) {
+            text += &format!(" ({chosen})");
+        }
+
+        // A score is bold if none in its column beats it on the same tasks and tests.
+        let own = &score.row;
+        let mut rivals = self
+            .scores(at)
+            .filter(|other| other.dataset == own.dataset && other.task_set == own.task_set && other.suite == own.suite);
+        GridCell { text, bold: rivals.all(|rival| rival.pass_at_k <= Some(value + TIE)) }
     }
 }

@@ -6,15 +6,25 @@ use crate::present::text::{escape, grid};
 
 /// Okabe and Ito's colours, which people with any common colour blindness can tell apart, on light or dark.
 pub const COLOURS: [&str; 7] = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8c8c8c"];
+/// For what is measured.
 pub const BLUE: &str = COLOURS[0];
+/// For what should catch the eye.
 pub const RED: &str = COLOURS[1];
+/// For the grid, and what does not matter.
 pub const GREY: &str = COLOURS[6];
+
+/// The room above a chart for its legend or its axis.
+pub const TOP: f64 = 44.0;
+
+/// A place in a chart: x from the left, and y from the top.
+pub type Point = (f64, f64);
 
 /// The height of a line of text, and a generous width for one character.
 pub const LINE: f64 = 15.0;
 const CHARACTER: f64 = 6.4;
 const LABEL_CHARACTERS: usize = 44;
 
+/// A chart, as a list of marks.
 #[derive(Debug, Serialize)]
 pub struct Svg {
     title: String,
@@ -23,6 +33,7 @@ pub struct Svg {
     marks: Vec<Mark>,
 }
 
+/// One element of a chart.
 #[derive(Debug, Serialize)]
 pub struct Mark {
     tag: &'static str,
@@ -32,6 +43,7 @@ pub struct Mark {
 }
 
 impl Mark {
+    /// Sets an attribute.
     pub fn with(&mut self, name: &'static str, value: impl ToString) -> &mut Self {
         self.attributes.retain(|attribute| attribute.0 != name);
         self.attributes.push((name, value.to_string()));
@@ -45,6 +57,7 @@ impl Mark {
     }
 }
 
+/// A name, cut to the room that a chart gives it.
 pub fn label(name: &str) -> String {
     grid::cut(&escape::line(name), LABEL_CHARACTERS)
 }
@@ -59,6 +72,7 @@ fn short(value: f64) -> String {
 }
 
 impl Svg {
+    /// An empty chart.
     pub fn new(title: &str, width: f64, height: f64) -> Self {
         Self { title: escape::line(title).into(), width: width.ceil(), height: height.ceil(), marks: Vec::new() }
     }
@@ -68,34 +82,39 @@ impl Svg {
         self.marks.push_mut(Mark { tag, attributes, text, tip: String::new() })
     }
 
+    /// A text whose `anchor`, which is `start`, `middle` or `end`, is at this place.
     pub fn text(&mut self, x: f64, y: f64, anchor: &str, text: &str) -> &mut Mark {
         self.add("text", &[("x", x), ("y", y + 4.0)], escape::line(text).into()).with("text-anchor", anchor)
     }
 
-    pub fn line(&mut self, points: &[(f64, f64)], colour: &str) -> &mut Mark {
+    /// A line through the points.
+    pub fn line(&mut self, points: &[Point], colour: &str) -> &mut Mark {
         self.shape("polyline", points).with("fill", "none").with("stroke", colour)
     }
 
-    pub fn area(&mut self, points: &[(f64, f64)], colour: &str) -> &mut Mark {
+    /// A faint shape with these corners.
+    pub fn area(&mut self, points: &[Point], colour: &str) -> &mut Mark {
         self.shape("polygon", points).with("fill", colour).with("fill-opacity", 0.1)
     }
 
-    fn shape(&mut self, tag: &'static str, points: &[(f64, f64)]) -> &mut Mark {
+    fn shape(&mut self, tag: &'static str, points: &[Point]) -> &mut Mark {
         let points: Vec<String> = points.iter().map(|&(x, y)| format!("{},{}", short(x), short(y))).collect();
         self.add(tag, &[], String::new()).with("points", points.join(" "))
     }
 
-    pub fn dot(&mut self, (x, y): (f64, f64), radius: f64, colour: &str) -> &mut Mark {
+    /// A filled circle.
+    pub fn dot(&mut self, (x, y): Point, radius: f64, colour: &str) -> &mut Mark {
         self.add("circle", &[("cx", x), ("cy", y), ("r", radius)], String::new()).with("fill", colour)
     }
 
-    pub fn rectangle(&mut self, (x, y): (f64, f64), width: f64, height: f64, colour: &str) -> &mut Mark {
+    /// A filled rectangle, from its upper left corner.
+    pub fn rectangle(&mut self, (x, y): Point, width: f64, height: f64, colour: &str) -> &mut Mark {
         self.add("rect", &[("x", x), ("y", y), ("width", width), ("height", height)], String::new())
             .with("fill", colour)
     }
 
     /// A faint line of the grid.
-    pub fn rule(&mut self, from: (f64, f64), to: (f64, f64)) {
+    pub fn rule(&mut self, from: Point, to: Point) {
         self.line(&[from, to], GREY).with("stroke-opacity", 0.3);
     }
 }
@@ -110,6 +129,7 @@ pub struct Scale {
 }
 
 impl Scale {
+    /// A scale whose low end is at `from`, and whose high end is at `to`.
     pub fn new(values: impl Iterator<Item = f64>, from: f64, to: f64) -> Self {
         let (low, high) = values.fold((1.0f64, 0.0f64), |(low, high), value| (low.min(value), high.max(value)));
         let step = [0.01, 0.02, 0.05, 0.1].into_iter().find(|step| high - low <= step * 7.0).unwrap_or(0.2);
@@ -117,6 +137,7 @@ impl Scale {
         Self { low, high: ((high / step - 1e-9).ceil() * step).max(low + step), step, from, to }
     }
 
+    /// The position of a fraction.
     pub fn at(&self, value: f64) -> f64 {
         self.from + (value - self.low) / (self.high - self.low) * (self.to - self.from)
     }
@@ -133,20 +154,32 @@ impl Scale {
 pub fn spread(wanted: &[f64], top: f64, bottom: f64) -> Vec<f64> {
     let mut order: Vec<usize> = (0..wanted.len()).collect();
     order.sort_by(|&a, &b| wanted[a].total_cmp(&wanted[b]));
-    // Labels that would collide form a block, centred on their wishes: the sum of its possible tops, and its size.
-    let mut blocks: Vec<(f64, f64)> = Vec::new();
-    let start = |&(sum, size): &(f64, f64)| (sum / size).min(bottom - (size - 1.0) * LINE).max(top);
+
+    // From the top down, a label that would collide with the stack above it joins that stack.
+    let mut stacks: Vec<Stack> = Vec::new();
+    let start = |stack: &Stack| (stack.wished_tops / stack.labels).min(bottom - (stack.labels - 1.0) * LINE).max(top);
     for &at in &order {
-        let mut block = (wanted[at], 1.0);
-        while let Some(above) = blocks.pop_if(|above| start(above) + above.1 * LINE > start(&block)) {
-            block = (above.0 + block.0 - block.1 * above.1 * LINE, above.1 + block.1);
+        let mut stack = Stack { wished_tops: wanted[at], labels: 1.0 };
+        while let Some(above) = stacks.pop_if(|above| start(above) + above.labels * LINE > start(&stack)) {
+            stack.wished_tops += above.wished_tops - stack.labels * above.labels * LINE;
+            stack.labels += above.labels;
         }
-        blocks.push(block);
+        stacks.push(stack);
     }
+
     let mut placed = vec![0.0; wanted.len()];
-    let lines = blocks
-        .iter()
-        .flat_map(|block| (0..block.1 as usize).map(|line| start(block) + line as f64 * LINE).collect::<Vec<_>>());
-    order.into_iter().zip(lines).for_each(|(at, y)| placed[at] = y);
+    let mut order = order.into_iter();
+    for stack in &stacks {
+        for (line, at) in order.by_ref().take(stack.labels as usize).enumerate() {
+            placed[at] = start(stack) + line as f64 * LINE;
+        }
+    }
     placed
+}
+
+/// Labels that stand one under another, centred on their wishes.
+struct Stack {
+    /// The sum of where each label would have the stack start.
+    wished_tops: f64,
+    labels: f64,
 }

@@ -39,6 +39,7 @@ pub fn json(text: String) -> String {
     })
 }
 
+/// One line that Markdown shows as it is.
 pub fn markdown(text: &str) -> String {
     let chars: Vec<char> = line(text).chars().collect();
     let mut safe = String::new();
@@ -59,6 +60,7 @@ pub fn markdown(text: &str) -> String {
     safe
 }
 
+/// One line that LaTeX sets as it is.
 pub fn latex(text: &str) -> String {
     let mut safe = String::new();
     for c in line(text).chars() {

@@ -1,182 +1,216 @@
 //! Tables for people: aligned text, Markdown and LaTeX.
 
-use std::io::{self, Write};
+use std::io::Write;
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::{Format, Style, escape};
+use super::escape;
+use super::style::{OutputFormat, Style, Window};
+use crate::error::Result;
+use crate::words::comma_separated;
 
-/// What fits on a terminal.
-#[derive(Clone, Copy, Debug)]
-pub struct Window {
-    pub columns: usize,
-    pub rows: usize,
-}
+/// Rows that are looked at to choose the widths of a table that is still arriving.
+const MEASURED_ROWS: usize = 1000;
+/// Away from a terminal, one very long cell should not push every row apart.
+const WIDEST_COLUMN: usize = 120;
+/// On a terminal, text is never cut shorter than this.
+const NARROWEST_TEXT: usize = 12;
+const GAP: &str = "  ";
 
+/// One cell of a [`Grid`].
 #[derive(Clone, Debug, Default)]
-pub struct Cell {
+pub struct GridCell {
     pub text: String,
     pub bold: bool,
 }
 
-impl<T: Into<String>> From<T> for Cell {
+impl<T: Into<String>> From<T> for GridCell {
     fn from(text: T) -> Self {
         Self { text: text.into(), bold: false }
     }
 }
 
+/// The heading of one column of a [`Grid`].
+#[derive(Clone, Debug)]
+pub struct Heading {
+    pub name: String,
+    /// Numbers are set to the right, and never cut.
+    pub holds_numbers: bool,
+}
+
+impl Heading {
+    /// A column of text.
+    pub fn text(name: impl Into<String>) -> Self {
+        Self { name: name.into(), holds_numbers: false }
+    }
+
+    /// A column of numbers.
+    pub fn numbers(name: impl Into<String>) -> Self {
+        Self { name: name.into(), holds_numbers: true }
+    }
+}
+
+/// A table of texts, with a title above and notes below.
 #[derive(Clone, Debug, Default)]
 pub struct Grid {
     pub title: Option<String>,
-    /// Each column's name, and whether it holds numbers.
-    pub columns: Vec<(String, bool)>,
-    pub rows: Vec<Vec<Cell>>,
+    pub columns: Vec<Heading>,
+    pub rows: Vec<Vec<GridCell>>,
     pub notes: Vec<String>,
 }
 
-/// Rows that are looked at to choose the widths of a table that is still arriving.
-const MEASURED_ROWS: usize = 1000;
+/// Rows that are written as they come.
+type GridRows<'a> = &'a mut dyn Iterator<Item = Result<Vec<GridCell>>>;
 
 impl Grid {
-    /// A name that starts with `>` is a column of numbers.
+    /// A grid with no rows yet. A name that starts with `>` is a column of numbers.
     pub fn new(columns: &[&str]) -> Self {
-        Self {
-            columns: columns.iter().map(|name| (name.trim_start_matches('>').into(), name.starts_with('>'))).collect(),
-            ..Self::default()
-        }
+        let heading = |name: &&str| name.strip_prefix('>').map_or(Heading::text(*name), Heading::numbers);
+        Self { columns: columns.iter().map(heading).collect(), ..Self::default() }
     }
 
-    pub fn push<const N: usize>(&mut self, row: [String; N]) {
-        self.rows.push(row.map(Cell::from).into());
+    /// Adds a row.
+    pub fn push(&mut self, row: impl IntoIterator<Item = String>) {
+        self.rows.push(row.into_iter().map(GridCell::from).collect());
     }
 
-    /// Takes out the columns of text that have nothing in them.
+    /// Takes out the columns that have nothing in them.
     pub fn without_empty_columns(mut self) -> Self {
         for at in (0..self.columns.len()).rev() {
             if !self.rows.is_empty() && self.rows.iter().all(|row| row[at].text.is_empty()) {
                 self.columns.remove(at);
-                self.rows.iter_mut().for_each(|row| drop(row.remove(at)));
+                for row in &mut self.rows {
+                    row.remove(at);
+                }
             }
         }
         self
     }
 
-    pub fn write(&self, out: &mut dyn Write, style: Style) -> io::Result<()> {
+    /// Writes the grid as Markdown or LaTeX if the style says so, and else as aligned text.
+    pub fn write(&self, out: &mut dyn Write, style: Style) -> Result<()> {
         self.write_with(out, style, &mut self.rows.iter().cloned().map(Ok))
     }
 
-    /// Writes these rows in place of the grid's own, as they come.
-    pub fn write_with(
-        &self,
-        out: &mut dyn Write,
-        style: Style,
-        rows: &mut dyn Iterator<Item = io::Result<Vec<Cell>>>,
-    ) -> io::Result<()> {
-        let header: Vec<Cell> = self.columns.iter().map(|(name, _)| name.as_str().into()).collect();
-        let joined = |row: &[Cell], escape: fn(&str) -> String, bold: [&str; 2], between: &str| {
-            let cell = |cell: &Cell| {
-                if cell.bold { format!("{}{}{}", bold[0], escape(&cell.text), bold[1]) } else { escape(&cell.text) }
-            };
-            row.iter().map(cell).collect::<Vec<_>>().join(between)
-        };
-        let aligned = |left: &str, right: &str| {
-            self.columns.iter().map(|(_, number)| if *number { right } else { left }).collect::<String>()
-        };
+    /// Writes these rows in place of the grid's own.
+    pub fn write_with(&self, out: &mut dyn Write, style: Style, rows: GridRows<'_>) -> Result<()> {
         match style.format {
-            Format::Markdown => {
-                let line = |row: &[Cell]| format!("| {} |", joined(row, escape::markdown, ["**", "**"], " | "));
-                self.title.iter().try_for_each(|title| writeln!(out, "**{}**\n", escape::markdown(title)))?;
-                writeln!(out, "{}\n|{}", line(&header), aligned(" --- |", " ---: |"))?;
-                for row in rows {
-                    writeln!(out, "{}", line(&row?))?;
-                }
-                self.notes.iter().try_for_each(|note| writeln!(out, "\n{}", escape::markdown(note)))
-            }
-            Format::Latex => {
-                let line = |row: &[Cell]| format!("{} \\\\", joined(row, escape::latex, ["\\textbf{", "}"], " & "));
-                self.title.iter().try_for_each(|title| writeln!(out, "% {}", escape::latex(title)))?;
-                writeln!(out, "\\begin{{tabular}}{{{}}}\n\\toprule\n{}\n\\midrule", aligned("l", "r"), line(&header))?;
-                for row in rows {
-                    writeln!(out, "{}", line(&row?))?;
-                }
-                writeln!(out, "\\bottomrule\n\\end{{tabular}}")?;
-                self.notes.iter().try_for_each(|note| writeln!(out, "% {}", escape::latex(note)))
-            }
-            _ => self.write_text(out, style.window, header, rows),
+            OutputFormat::Markdown => self.write_markdown(out, rows),
+            OutputFormat::Latex => self.write_latex(out, rows),
+            _ => self.write_text(out, style.window, rows),
         }
     }
 
-    fn write_text(
-        &self,
-        out: &mut dyn Write,
-        window: Option<Window>,
-        header: Vec<Cell>,
-        rows: &mut dyn Iterator<Item = io::Result<Vec<Cell>>>,
-    ) -> io::Result<()> {
-        let shown = window.map_or(MEASURED_ROWS, |window| window.rows);
-        let first: Vec<Vec<Cell>> = rows.take(shown).collect::<io::Result<_>>()?;
-        let widest =
-            |at: usize| first.iter().chain([&header]).map(|row| escape::line(&row[at].text).width()).max().unwrap_or(0);
-        // One very long cell should not push every row apart.
-        let mut widths: Vec<usize> =
-            (0..header.len()).map(|at| widest(at).min(window.map_or(120, |window| window.columns))).collect();
-        window.iter().for_each(|window| self.shrink(&mut widths, window.columns));
-        let line = |row: &[Cell]| {
-            let cells = row.iter().zip(&widths).zip(&self.columns).map(|((cell, &width), (_, number))| {
-                let text = if window.is_some() {
-                    cut(&escape::line(&cell.text), width)
-                } else {
-                    escape::line(&cell.text).into()
-                };
-                let padding = " ".repeat(width.saturating_sub(text.width()));
-                if *number { padding + &text } else { text + &padding }
-            });
-            cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
+    fn header(&self) -> Vec<GridCell> {
+        self.columns.iter().map(|column| column.name.as_str().into()).collect()
+    }
+
+    /// One of two marks for each column.
+    fn alignments(&self, left: &str, right: &str) -> String {
+        self.columns.iter().map(|column| if column.holds_numbers { right } else { left }).collect()
+    }
+
+    fn write_markdown(&self, out: &mut dyn Write, rows: GridRows<'_>) -> Result<()> {
+        let cell = |GridCell { text, bold }: &GridCell| {
+            if *bold { format!("**{}**", escape::markdown(text)) } else { escape::markdown(text) }
         };
-        self.title.iter().try_for_each(|title| writeln!(out, "{}", escape::line(title)))?;
-        writeln!(
-            out,
-            "{}\n{}",
-            line(&header),
-            widths.iter().map(|&width| "-".repeat(width)).collect::<Vec<_>>().join("  ")
-        )?;
+        let line = |row: &[GridCell]| format!("| {} |", row.iter().map(cell).collect::<Vec<_>>().join(" | "));
+
+        if let Some(title) = &self.title {
+            writeln!(out, "**{}**\n", escape::markdown(title))?;
+        }
+        writeln!(out, "{}\n|{}", line(&self.header()), self.alignments(" --- |", " ---: |"))?;
+        for row in rows {
+            writeln!(out, "{}", line(&row?))?;
+        }
+        Ok(self.notes.iter().try_for_each(|note| writeln!(out, "\n{}", escape::markdown(note)))?)
+    }
+
+    fn write_latex(&self, out: &mut dyn Write, rows: GridRows<'_>) -> Result<()> {
+        let cell = |GridCell { text, bold }: &GridCell| {
+            if *bold { format!("\\textbf{{{}}}", escape::latex(text)) } else { escape::latex(text) }
+        };
+        let line = |row: &[GridCell]| format!("{} \\\\", row.iter().map(cell).collect::<Vec<_>>().join(" & "));
+
+        if let Some(title) = &self.title {
+            writeln!(out, "% {}", escape::latex(title))?;
+        }
+        writeln!(out, "\\begin{{tabular}}{{{}}}", self.alignments("l", "r"))?;
+        writeln!(out, "\\toprule\n{}\n\\midrule", line(&self.header()))?;
+        for row in rows {
+            writeln!(out, "{}", line(&row?))?;
+        }
+        writeln!(out, "\\bottomrule\n\\end{{tabular}}")?;
+        Ok(self.notes.iter().try_for_each(|note| writeln!(out, "% {}", escape::latex(note)))?)
+    }
+
+    fn write_text(&self, out: &mut dyn Write, window: Option<Window>, rows: GridRows<'_>) -> Result<()> {
+        let first: Vec<Vec<GridCell>> =
+            rows.take(window.map_or(MEASURED_ROWS, |window| window.rows)).collect::<Result<_>>()?;
+        let widths = self.widths(&first, window);
+        let line = |row: &[GridCell]| self.aligned_line(row, &widths, window.is_some());
+
+        if let Some(title) = &self.title {
+            writeln!(out, "{}", escape::line(title))?;
+        }
+        writeln!(out, "{}", line(&self.header()))?;
+        writeln!(out, "{}", widths.iter().map(|&width| "-".repeat(width)).collect::<Vec<_>>().join(GAP))?;
         first.iter().try_for_each(|row| writeln!(out, "{}", line(row)))?;
         for row in rows {
+            let row = row?;
             if window.is_some() {
-                row?;
+                let shown = first.len();
                 writeln!(
                     out,
                     "(only the first {shown} rows are shown; `--max-rows`, `-o FILE` or a pipe gives the rest)"
                 )?;
                 break;
             }
-            writeln!(out, "{}", line(&row?))?;
+            writeln!(out, "{}", line(&row))?;
         }
-        if widths.len() < header.len() {
-            let left: Vec<&str> = header[widths.len()..].iter().map(|name| name.text.as_str()).collect();
-            writeln!(
-                out,
-                "(no room for {}; name fewer columns, or use `--format jsonl`)",
-                escape::line(&left.join(", "))
-            )?;
+
+        if widths.len() < self.columns.len() {
+            let names = comma_separated(self.columns[widths.len()..].iter().map(|column| escape::line(&column.name)));
+            writeln!(out, "(no room for {names}; name fewer columns, or use `--format jsonl`)")?;
         }
-        self.notes.iter().try_for_each(|note| writeln!(out, "{}", escape::line(note)))
+        Ok(self.notes.iter().try_for_each(|note| writeln!(out, "{}", escape::line(note)))?)
+    }
+
+    fn aligned_line(&self, row: &[GridCell], widths: &[usize], cuts_text: bool) -> String {
+        let cells = row.iter().zip(widths).zip(&self.columns).map(|((cell, &width), column)| {
+            let text = escape::line(&cell.text);
+            let text = if cuts_text { cut(&text, width) } else { text.into() };
+            let padding = " ".repeat(width.saturating_sub(text.width()));
+            if column.holds_numbers { padding + &text } else { text + &padding }
+        });
+        cells.collect::<Vec<_>>().join(GAP).trim_end().to_owned()
+    }
+
+    /// The width of each column that there is room for.
+    fn widths(&self, rows: &[Vec<GridCell>], window: Option<Window>) -> Vec<usize> {
+        let header = self.header();
+        let most = window.map_or(WIDEST_COLUMN, |window| window.columns);
+        let widest = |at: usize| rows.iter().chain([&header]).map(|row| escape::line(&row[at].text).width()).max();
+        let mut widths: Vec<usize> = (0..header.len()).map(|at| widest(at).unwrap_or(0).min(most)).collect();
+        if let Some(window) = window {
+            self.shrink(&mut widths, window.columns);
+        }
+        widths
     }
 
     /// Narrows the widest text first, and drops columns from the right rather than cut a number.
     fn shrink(&self, widths: &mut Vec<usize>, room: usize) {
-        const NARROWEST: usize = 12;
-        let total = |widths: &[usize]| widths.iter().map(|width| width + 2).sum::<usize>().saturating_sub(2);
-        let least: Vec<usize> = widths
-            .iter()
-            .zip(&self.columns)
-            .map(|(&width, (_, number))| if *number { width } else { width.min(NARROWEST) })
-            .collect();
+        let total =
+            |widths: &[usize]| widths.iter().map(|width| width + GAP.len()).sum::<usize>().saturating_sub(GAP.len());
+        let least_of =
+            |(&width, column): (&usize, &Heading)| if column.holds_numbers { width } else { width.min(NARROWEST_TEXT) };
+        let least: Vec<usize> = widths.iter().zip(&self.columns).map(least_of).collect();
+
         widths.truncate((1..=widths.len()).rfind(|&count| total(&least[..count]) <= room).unwrap_or(1));
         while total(widths) > room
-            && let Some(at) = (0..widths.len()).filter(|&at| widths[at] > least[at]).max_by_key(|&at| widths[at])
+            && let Some(widest) = (0..widths.len()).filter(|&at| widths[at] > least[at]).max_by_key(|&at| widths[at])
         {
-            widths[at] -= 1;
+            widths[widest] -= 1;
         }
     }
 }
@@ -186,10 +220,17 @@ pub fn cut(text: &str, width: usize) -> String {
     if text.width() <= width {
         return text.into();
     }
-    let fitting = |chars: &mut dyn Iterator<Item = char>, mut room: usize| -> Vec<char> {
-        chars.take_while(|c| room.checked_sub(c.width().unwrap_or(0)).map(|left| room = left).is_some()).collect()
-    };
-    let (start, end) =
-        (fitting(&mut text.chars(), width / 2), fitting(&mut text.chars().rev(), width.saturating_sub(1) / 2));
+    let start = fitting(text.chars(), width / 2);
+    let end = fitting(text.chars().rev(), width.saturating_sub(1) / 2);
     start.into_iter().chain(['…']).chain(end.into_iter().rev()).collect()
+}
+
+/// As many characters as fit in `room` columns.
+fn fitting(characters: impl Iterator<Item = char>, room: usize) -> Vec<char> {
+    let mut used = 0;
+    let fits = |character: &char| {
+        used += character.width().unwrap_or(0);
+        used <= room
+    };
+    characters.take_while(fits).collect()
 }

@@ -1,140 +1,156 @@
 //! Writes a query's batches as they come.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
+use std::{iter, mem};
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
-use arrow::datatypes::{DataType, Float64Type, SchemaRef};
+use arrow::datatypes::{DataType, Float64Type, Schema, SchemaRef};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use parquet::arrow::ArrowWriter;
-use parquet::errors::ParquetError;
+use serde_json::{Value, json};
 
-use super::grid::{Cell, Grid};
-use super::{Format, Style, escape};
-use crate::disk::writer::compressed;
+use super::escape;
+use super::grid::{Grid, GridCell, Heading};
+use super::style::{OutputFormat, Style};
+use crate::decode::delimited::from_csv;
+use crate::disk::data_file::compressed;
 use crate::error::{Error, Result};
-use crate::model::values;
+use crate::model::values::json_value;
+
+/// Parquet's row groups end at this size.
+const GROUP_BYTES: usize = 64 << 20;
 
 type Batches<'a> = &'a mut dyn Iterator<Item = Result<RecordBatch>>;
 
-/// The batches are [`values::plain`].
+/// Writes one batch of plain columns.
+pub fn write_batch(out: &mut (dyn Write + Send), style: Style, batch: &RecordBatch) -> Result<()> {
+    write_rows(out, style, batch.schema(), &mut iter::once(Ok(batch.clone())))
+}
+
+/// Writes batches of plain columns.
 pub fn write_rows(out: &mut (dyn Write + Send), style: Style, schema: SchemaRef, batches: Batches<'_>) -> Result<()> {
     // A query that fails at once prints nothing but its error.
-    let mut batches = batches.next().transpose()?.map(Ok).into_iter().chain(batches);
+    let first = batches.next().transpose()?;
+    let batches = &mut first.map(Ok).into_iter().chain(batches);
     match style.format {
-        Format::Csv => csv(out, style, &schema, &mut batches),
-        Format::Json | Format::Jsonl => json(out, style.format == Format::Json, &schema, &mut batches),
-        Format::Parquet if style.window.is_some() => {
-            Err(Error::input("Parquet cannot go to a terminal").fix("add `-o FILE.parquet`"))
+        OutputFormat::Table | OutputFormat::Markdown | OutputFormat::Latex => write_grid(out, style, &schema, batches),
+        OutputFormat::Csv => write_csv(out, style, &schema, batches),
+        OutputFormat::Json => write_json_list(out, &schema, batches),
+        OutputFormat::Jsonl => each_json_object(&schema, batches, |object| writeln!(out, "{object}")),
+        OutputFormat::Parquet if style.window.is_some() => {
+            Err(Error::input("Parquet cannot go to a terminal").with_hint("add `-o FILE.parquet`"))
         }
-        Format::Parquet => parquet(out, schema, &mut batches),
-        Format::Table | Format::Markdown | Format::Latex => {
-            let columns =
-                schema.fields().iter().map(|field| (field.name().clone(), field.data_type().is_numeric())).collect();
-            let mut rows = batches.flat_map(|batch| {
-                let rows = batch.as_ref().map_or(1, RecordBatch::num_rows);
-                (0..rows).map(move |row| {
-                    batch.clone()?.columns().iter().map(|column| shown(column, row)).collect::<Result<_>>()
-                })
-            });
-            Ok(Grid { columns, ..Grid::default() }.write_with(
-                out,
-                style,
-                &mut rows.by_ref().map(|row| row.map_err(io::Error::other)),
-            )?)
-        }
+        OutputFormat::Parquet => write_parquet(out, schema, batches),
     }
 }
 
-/// A value for people: six digits are plenty.
-fn shown(column: &ArrayRef, row: usize) -> Result<Cell> {
-    Ok(match (column.as_primitive_opt::<Float64Type>().map(|floats| floats.value(row)), values::json(column, row)?) {
-        (_, serde_json::Value::Null) => "NULL".into(),
-        (Some(float), _) if float != 0.0 && !(1e-4..1e15).contains(&float.abs()) => format!("{float:.3e}").into(),
-        (Some(float), _) => {
-            let text = format!("{float:.6}");
-            text[..text.trim_end_matches('0').len().max(text.len() - 5)].into()
-        }
-        (_, serde_json::Value::String(text)) => text.into(),
-        (_, other) => other.to_string().into(),
+fn write_grid(out: &mut dyn Write, style: Style, schema: &Schema, batches: Batches<'_>) -> Result<()> {
+    let headings = schema
+        .fields()
+        .iter()
+        .map(|field| Heading { name: field.name().clone(), holds_numbers: field.data_type().is_numeric() });
+    let mut rows = batches.flat_map(|batch| {
+        // An error takes the place of one row.
+        let count = batch.as_ref().map_or(1, RecordBatch::num_rows);
+        (0..count).map(move |row| batch.clone()?.columns().iter().map(|column| shown(column, row)).collect())
+    });
+    Grid { columns: headings.collect(), ..Grid::default() }.write_with(out, style, &mut rows)
+}
+
+/// A value for people.
+fn shown(column: &ArrayRef, row: usize) -> Result<GridCell> {
+    Ok(match (json_value(column, row)?, column.as_primitive_opt::<Float64Type>()) {
+        (Value::Null, _) => "NULL".into(),
+        (_, Some(floats)) => shown_float(floats.value(row)).into(),
+        (Value::String(text), _) => text.into(),
+        (other, _) => other.to_string().into(),
     })
 }
 
-fn csv(out: &mut dyn Write, style: Style, schema: &SchemaRef, batches: Batches<'_>) -> Result<()> {
+/// From one to six decimals, or an exponent where those would not do.
+fn shown_float(value: f64) -> String {
+    if value != 0.0 && !(1e-4..1e15).contains(&value.abs()) {
+        return format!("{value:.3e}");
+    }
+    let text = format!("{value:.6}");
+    let text = text.trim_end_matches('0');
+    if text.ends_with('.') { format!("{text}0") } else { text.into() }
+}
+
+fn write_csv(out: &mut dyn Write, style: Style, schema: &Schema, batches: Batches<'_>) -> Result<()> {
     let mut out = csv::Writer::from_writer(out);
-    let failed = |error: csv::Error| match error.into_kind() {
-        csv::ErrorKind::Io(error) => Error::from(error),
-        other => Error::query(format!("{other:?}")),
-    };
-    let write_text = |out: &mut csv::Writer<_>, text: &str| {
-        let text = if style.raw { text.into() } else { escape::inert(text) };
-        out.write_field(if style.window.is_some() { escape::lines(&text) } else { (&*text).into() }.as_bytes())
-            .map_err(failed)
-    };
-    schema.fields().iter().try_for_each(|field| write_text(&mut out, field.name()))?;
-    out.write_record(None::<&[u8]>).map_err(failed)?;
-    let (options, mut text) = (FormatOptions::default(), String::new());
+    out.write_record(schema.fields().iter().map(|field| safe_csv_text(field.name(), style).into_owned()))
+        .map_err(from_csv)?;
+
+    let options = FormatOptions::default();
+    let mut text = String::new();
     for batch in batches {
         let batch = batch?;
-        let formatters = batch
-            .columns()
-            .iter()
-            .map(|column| ArrayFormatter::try_new(column, &options))
-            .collect::<Result<Vec<_>, _>>()?;
+        let formatters = batch.columns().iter().map(|column| ArrayFormatter::try_new(column, &options));
+        let formatters: Vec<_> = formatters.collect::<Result<_, _>>()?;
         for row in 0..batch.num_rows() {
             for (column, formatter) in batch.columns().iter().zip(&formatters) {
+                let is_nested = column.data_type().is_nested();
                 text.clear();
-                match column.data_type() {
-                    _ if column.is_null(row) => {}
-                    kind if kind.is_nested() => text = values::json(column, row)?.to_string(),
-                    _ => formatter.value(row).write(&mut text)?,
+                match column.is_null(row) {
+                    true => {}
+                    false if is_nested => text = json_value(column, row)?.to_string(),
+                    false => formatter.value(row).write(&mut text)?,
                 }
-                match column.data_type() {
-                    kind if kind.is_nested() || *kind == DataType::Utf8 => write_text(&mut out, &text)?,
-                    _ => out.write_field(&text).map_err(failed)?,
-                }
+                let is_text = is_nested || *column.data_type() == DataType::Utf8;
+                out.write_field(&*if is_text { safe_csv_text(&text, style) } else { Cow::from(&text) })
+                    .map_err(from_csv)?;
             }
-            out.write_record(None::<&[u8]>).map_err(failed)?;
+            out.write_record(None::<&[u8]>).map_err(from_csv)?;
         }
     }
     Ok(out.flush()?)
 }
 
-fn json(out: &mut dyn Write, array: bool, schema: &SchemaRef, batches: Batches<'_>) -> Result<()> {
-    let names: Vec<String> =
-        schema.fields().iter().map(|field| escape::json(serde_json::json!(field.name()).to_string())).collect();
-    let mut before = if array { "[\n" } else { "" };
+/// Text that neither a spreadsheet nor, where that is the place, a terminal will act on.
+fn safe_csv_text(text: &str, style: Style) -> Cow<'_, str> {
+    let text = if style.raw { text.into() } else { escape::inert(text) };
+    if style.window.is_some() { escape::lines(&text).into_owned().into() } else { text }
+}
+
+fn write_json_list(out: &mut dyn Write, schema: &Schema, batches: Batches<'_>) -> Result<()> {
+    let mut is_first = true;
+    each_json_object(schema, batches, |object| {
+        let before = if mem::take(&mut is_first) { "[" } else { "," };
+        write!(out, "{before}\n{object}")
+    })?;
+    Ok(writeln!(out, "{}", if is_first { "[]" } else { "\n]" })?)
+}
+
+/// Calls `write` with each row as a JSON object.
+fn each_json_object(
+    schema: &Schema,
+    batches: Batches<'_>,
+    mut write: impl FnMut(&str) -> io::Result<()>,
+) -> Result<()> {
+    let names: Vec<String> = schema.fields().iter().map(|field| json!(field.name()).to_string()).collect();
     for batch in batches {
         let batch = batch?;
         for row in 0..batch.num_rows() {
-            write!(out, "{before}{{")?;
-            for (at, (name, column)) in names.iter().zip(batch.columns()).enumerate() {
-                write!(
-                    out,
-                    "{}{name}:{}",
-                    if at == 0 { "" } else { "," },
-                    escape::json(values::json(column, row)?.to_string())
-                )?;
-            }
-            out.write_all(if array { b"}" } else { b"}\n" })?;
-            before = if array { ",\n" } else { "" };
+            let members = names
+                .iter()
+                .zip(batch.columns())
+                .map(|(name, column)| Ok(format!("{name}:{}", json_value(column, row)?)));
+            write(&escape::json(format!("{{{}}}", members.collect::<Result<Vec<_>>>()?.join(","))))?;
         }
     }
-    Ok(if array { out.write_all(if before == "[\n" { b"[]\n" } else { b"\n]\n" }) } else { Ok(()) }?)
+    Ok(())
 }
 
-fn parquet(out: &mut (dyn Write + Send), schema: SchemaRef, batches: Batches<'_>) -> Result<()> {
-    let failed = |error: ParquetError| match error {
-        ParquetError::External(cause) => cause
-            .downcast::<io::Error>()
-            .map_or_else(|cause| ParquetError::External(cause).into(), |cause| Error::from(*cause)),
-        other => other.into(),
-    };
-    let mut writer = ArrowWriter::try_new(out, schema, Some(compressed().build())).map_err(failed)?;
+fn write_parquet(out: &mut (dyn Write + Send), schema: SchemaRef, batches: Batches<'_>) -> Result<()> {
+    let mut writer = ArrowWriter::try_new(out, schema, Some(compressed().build()))?;
     for batch in batches {
-        writer.write(&batch?).map_err(failed)?;
-        if writer.in_progress_size() > 64 << 20 {
-            writer.flush().map_err(failed)?;
+        writer.write(&batch?)?;
+        if writer.in_progress_size() > GROUP_BYTES {
+            writer.flush()?;
         }
     }
-    writer.close().map(drop).map_err(failed)
+    writer.close()?;
+    Ok(())
 }

@@ -7,22 +7,32 @@
 
 from __future__ import annotations
 
-import html
-import json
 import os
 import warnings
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, Protocol, Union, runtime_checkable
 
 from passk import _native
 from passk._native import Error, __version__
+from passk._progress import reporting_to
+from passk._results import Check, Comparison, IngestReport, Plot, Report, Result, Table
 
-__all__ = ["Error", "IngestReport", "Result", "Session", "Store", "__version__", "open"]
+__all__ = [
+    "Check",
+    "Comparison",
+    "Error",
+    "IngestReport",
+    "Plot",
+    "Report",
+    "Result",
+    "Session",
+    "Store",
+    "Table",
+    "__version__",
+    "open",
+]
 
 _Path = Union[str, "os.PathLike[str]"]
-_SHOWN_ROWS = 50
 
 
 @runtime_checkable
@@ -35,59 +45,10 @@ def _warn(messages: Iterable[str]) -> None:
         warnings.warn(message, stacklevel=3)
 
 
-class Result:
-    """A query's rows, in memory. pyarrow, Polars and DuckDB read it without a copy, any number of times."""
-
-    def __init__(self, rows: _native.Rows) -> None:
-        self._rows = rows
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return self._rows.stream()
-
-    def __len__(self) -> int:
-        return len(self._rows)
-
-    @property
-    def columns(self) -> list[str]:
-        return self._rows.columns()
-
-    def to_dicts(self) -> list[dict[str, Any]]:
-        """The rows as `passk sql --format json` gives them. It needs no other package."""
-        return self._first(len(self))
-
-    def to_pandas(self) -> Any:
-        """A pandas DataFrame. It needs pandas and pyarrow."""
-        import pyarrow
-
-        return pyarrow.table(self).to_pandas()
-
-    def _first(self, rows: int) -> list[dict[str, Any]]:
-        return list(json.loads(self._rows.written(True, rows)))
-
-    def _size(self) -> str:
-        return f"{len(self)} rows" + (f", of which {_SHOWN_ROWS} are shown" if len(self) > _SHOWN_ROWS else "")
-
-    def __repr__(self) -> str:
-        return f"{self._rows.written(False, _SHOWN_ROWS).decode()}({self._size()})"
-
-    def _repr_html_(self) -> str:
-        def cells(tag: str, values: Iterable[object]) -> str:
-            texts = (f"{value:.6g}" if isinstance(value, float) else str(value) for value in values)
-            return "<tr>" + "".join(f"<{tag}>{html.escape(text[:200])}</{tag}>" for text in texts) + "</tr>"
-
-        body = "".join(cells("td", row.values()) for row in self._first(_SHOWN_ROWS))
-        return f"<table><thead>{cells('th', self.columns)}</thead><tbody>{body}</tbody></table><p>{self._size()}</p>"
-
-
-@dataclass(frozen=True)
-class IngestReport:
-    """What an ingest did, or in a dry run would do."""
-
-    runs: dict[str, str]
-    """Each run's name, and `added`, `extended`, `replaced` or `unchanged`."""
-    skipped: dict[Path, str]
-    refused: list[str]
-    """In a dry run, the errors that would have stopped it."""
+def _slice(dataset: str | None, where: str | None, shared_tasks: bool, errors: str) -> dict[str, object]:
+    if errors not in ("count", "drop"):
+        raise ValueError("errors must be 'count' or 'drop'")
+    return {"dataset": dataset, "where": where, "shared_tasks": shared_tasks, "drop_errors": errors == "drop"}
 
 
 class Session:
@@ -102,25 +63,61 @@ class Session:
         _warn(rows.warnings)
         return Result(rows)
 
-    def attach(self, name: str, path: _Path) -> None:
-        """Make a CSV or Parquet file a table of this session."""
-        self._session.attach(name, path)
+    def attach(self, name: str, path: _Path | _ArrowStream) -> None:
+        """Make a CSV or Parquet file, or a pandas, Polars or Arrow table, a table of this session."""
+        if isinstance(path, _ArrowStream):
+            self._session.attach_stream(name, path.__arrow_c_stream__())
+        elif isinstance(path, (str, os.PathLike)):
+            self._session.attach(name, path)
+        else:
+            raise TypeError(f"attach takes a path or a data frame, not a {type(path).__name__}")
+
+    def report(self, *, k: int = 1, suite: str | None = None) -> Report:
+        """The page that `passk report` writes."""
+        document = self._session.report(k, suite)
+        _warn(document["warnings"])
+        return Report(document["text"])
+
+    def plot(self, chart: str = "leaderboard", *, k: int = 1, suite: str | None = None) -> Plot:
+        """One of the charts of `passk plot`. The session must have one dataset and task set."""
+        document = self._session.plot(chart, k, suite)
+        _warn(document["warnings"])
+        return Plot(document["text"])
+
+    def table(self, specification: _Path, *, intervals: bool = False) -> Table:
+        """A paper's table, from a TOML file or the name of a specification that is shipped."""
+        table = self._session.table(specification, intervals)
+        _warn(table.warnings())
+        return Table(table)
+
+    def check(self, run: str, minimum: float, *, k: int = 1, suite: str | None = None) -> Check:
+        """Whether a run's score reaches `minimum`, a fraction. A score that is unknown raises `Error`."""
+        return Check(**self._session.check(run, minimum, k, suite))
+
+    def compare(self, baseline: str, candidate: str, *, k: int = 1, suite: str | None = None) -> Comparison:
+        """Compare two runs on the tasks that they share. A difference that is unknown raises `Error`."""
+        found = self._session.compare(baseline, candidate, k, suite)
+        _warn(found["warnings"])
+        return Comparison(Result(found["rows"]), found["regression"], found["summary"])
 
 
 class Store(Session):
     """A store, made by `passk.open`. It is also a session over all its runs."""
 
     def __init__(self, store: _native.Store) -> None:
-        super().__init__(store.session(None, False, False))
+        super().__init__(store.session(_slice(None, None, False, "count")))
         self._store = store
 
     def session(
-        self, *, where: str | None = None, shared_tasks: bool = False, errors: Literal["count", "drop"] = "count"
+        self,
+        *,
+        dataset: str | None = None,
+        where: str | None = None,
+        shared_tasks: bool = False,
+        errors: Literal["count", "drop"] = "count",
     ) -> Session:
-        """A session over a slice, as `--where`, `--shared-tasks` and `--errors` choose one."""
-        if errors not in ("count", "drop"):
-            raise ValueError("errors must be 'count' or 'drop'")
-        return Session(self._store.session(where, shared_tasks, errors == "drop"))
+        """A session over a slice, as `--dataset`, `--where`, `--shared-tasks` and `--errors` choose one."""
+        return Session(self._store.session(_slice(dataset, where, shared_tasks, errors)))
 
     def ingest(
         self,
@@ -140,8 +137,12 @@ class Store(Session):
         append: bool = False,
         replace: bool = False,
         dry_run: bool = False,
+        progress: Callable[[int, int], object] | None = None,
     ) -> IngestReport:
-        """Read a path, several, or a pandas, Polars or Arrow table. The options are those of `passk ingest`."""
+        """Read a path, several, or a pandas, Polars or Arrow table. The options are those of `passk ingest`.
+
+        `progress` is called now and then, from another thread, with the bytes read and the bytes in all.
+        """
         options = {
             "format": format,
             "model": model,
@@ -158,17 +159,26 @@ class Store(Session):
             "replace": replace,
             "dry_run": dry_run,
         }
-        if isinstance(source, _ArrowStream):
-            runs, skipped, doubts, refused = self._store.ingest_stream(source.__arrow_c_stream__(), options)
-        else:
-            paths = [source] if isinstance(source, (str, os.PathLike)) else list(source)
-            runs, skipped, doubts, refused = self._store.ingest(paths, options)
-        _warn(doubts)
-        return IngestReport(dict(runs), dict(skipped), refused)
+        with reporting_to(progress) as counter:
+            if isinstance(source, _ArrowStream):
+                report = self._store.ingest_stream(source.__arrow_c_stream__(), options, counter)
+            else:
+                paths = [source] if isinstance(source, (str, os.PathLike)) else list(source)
+                report = self._store.ingest(paths, options, counter)
+        _warn(report["warnings"])
+        return IngestReport(dict(report["runs"]), dict(report["skipped"]), report["refused"])
 
-    def export(self, to: _Path) -> None:
-        """Write every table as Parquet. Ingesting the folder restores it."""
-        self._store.export(to)
+    def export(
+        self,
+        to: _Path,
+        *,
+        dataset: str | None = None,
+        where: str | None = None,
+        shared_tasks: bool = False,
+        errors: Literal["count", "drop"] = "count",
+    ) -> None:
+        """Write every table, or a slice of each, as Parquet. Ingesting the folder restores it."""
+        self._store.export(to, _slice(dataset, where, shared_tasks, errors))
 
     def edit(
         self,

@@ -22,9 +22,10 @@ use datafusion::physical_plan::{
 };
 use futures::{StreamExt, TryStreamExt};
 
-use crate::sql::scan::Scan;
 use crate::sql::scan::exec::ScanExec;
+use crate::sql::scan::work::Scan;
 
+/// Reads the partitions of a scan whose numbers its input gives it.
 #[derive(Debug)]
 pub struct DealtScan {
     pub scan: Arc<Scan>,
@@ -57,6 +58,7 @@ pub fn prepare(plan: Arc<dyn ExecutionPlan>) -> Result<Arc<dyn ExecutionPlan>> {
 }
 
 impl DealtScan {
+    /// The node that reads the partitions in `numbers`.
     pub fn over(scan: Arc<Scan>, numbers: Arc<dyn ExecutionPlan>) -> Arc<dyn ExecutionPlan> {
         let whole = Arc::new(ScanExec::new(scan.clone(), None));
         let partitioning = Partitioning::UnknownPartitioning(numbers.output_partitioning().partition_count());
@@ -99,8 +101,8 @@ impl ExecutionPlan for DealtScan {
         let numbers = |batch: RecordBatch| {
             futures::stream::iter(batch.column(0).as_primitive::<UInt32Type>().values().to_vec()).map(Ok)
         };
-        let (dealt, whole) =
-            (self.numbers.execute(partition, context.clone())?.map_ok(numbers).try_flatten(), self.whole.clone());
+        let dealt = self.numbers.execute(partition, context.clone())?.map_ok(numbers).try_flatten();
+        let whole = self.whole.clone();
         let batches =
             dealt.map(move |number: Result<u32>| whole.execute(number? as usize, context.clone())).try_flatten();
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches)))

@@ -31,10 +31,10 @@ use serde::{Deserialize, Serialize};
 
 use self::dealt::DealtScan;
 use super::engine::{Engine, with_functions};
-use super::scan::{Scan, Work};
-use super::to_engine;
-use crate::disk::place::{Access, Place};
-use crate::disk::writer::random_name;
+use super::errors::{from_engine, to_engine};
+use super::scan::work::{Scan, Work};
+use crate::disk::access::{Access, random_name};
+use crate::disk::place::Place;
 use crate::error::{Error, ErrorKind, Result};
 
 /// Starts an encoded scan. Ballista's own nodes are protobuf, which never starts with a zero.
@@ -43,6 +43,7 @@ const MARK: &[u8] = concat!("\0passk ", env!("CARGO_PKG_VERSION"), "\0").as_byte
 /// A scan of many runs lists them all.
 const MESSAGE_BYTES: u32 = 256 << 20;
 
+/// A scan as it travels.
 #[derive(Deserialize, Serialize)]
 struct Shipped<W> {
     place: PathBuf,
@@ -52,6 +53,7 @@ struct Shipped<W> {
     work: W,
 }
 
+/// Encodes our scans, and leaves every other node to Ballista.
 #[derive(Debug, Default)]
 struct Codec {
     access: Access,
@@ -134,9 +136,11 @@ fn state(config: SessionConfig) -> SessionState {
     with_functions(SessionStateBuilder::new(), &Arc::default()).with_config(config).build()
 }
 
-pub(crate) async fn run(url: &str, plan: Arc<dyn ExecutionPlan>) -> Result<SendableRecordBatchStream> {
+/// Runs a plan on the scheduler at `url`.
+pub async fn run(url: &str, plan: Arc<dyn ExecutionPlan>) -> Result<SendableRecordBatchStream> {
     let url = if url.contains("://") { url.replace("df://", "http://") } else { format!("http://{url}") };
-    let (config, plan) = (settings(), dealt::prepare(plan).map_err(super::from_engine)?);
+    let plan = dealt::prepare(plan).map_err(from_engine)?;
+    let config = settings();
     let ballista: BallistaConfig = config.ballista_config();
     let started = execute_physical_plan::<PhysicalPlanNode>(
         url.clone(),
@@ -149,7 +153,7 @@ pub(crate) async fn run(url: &str, plan: Arc<dyn ExecutionPlan>) -> Result<Senda
     .await;
     started.map_err(|error| {
         failed(error.message())
-            .fix(format!("check that a scheduler is at {url}, with executors that can read the store's data"))
+            .with_hint(format!("check that a scheduler is at {url}, with executors that can read the store's data"))
     })
 }
 

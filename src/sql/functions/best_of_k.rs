@@ -8,20 +8,22 @@ use std::ops::Range;
 
 use arrow::array::{Array, ArrayRef, AsArray};
 use datafusion::common::ScalarValue;
+use serde::{Deserialize, Serialize};
 
-use super::Takes::{Number, Truth, Whole};
+use super::about::Takes::{Number, Truth, Whole};
+use super::about::{About, SameK, numbers};
 use super::fold::Fold;
-use super::{About, SameK, numbers};
 use crate::error::Result;
 use crate::limits;
-use crate::sql::advice::Notes;
-use crate::stats::subsets::best_of_k;
-use crate::wire::{Put, Reader};
+use crate::sql::notes::Notes;
+use crate::stats::subsets::{Candidate, best_of_k};
 
-#[derive(Debug, Default)]
+/// The state of `best_of_k`.
+#[derive(Debug, Default, Deserialize, Serialize)]
 pub struct BestOfK {
     k: SameK,
-    samples: Vec<(Option<f64>, bool)>,
+    samples: Vec<Candidate>,
+    /// Some sample has no verdict.
     unknown: bool,
 }
 
@@ -34,40 +36,29 @@ impl Fold for BestOfK {
 
     fn update(&mut self, arguments: &[ArrayRef], rows: Range<usize>) -> Result<()> {
         self.k.see(&arguments[2], rows.clone())?;
-        let (selectors, passed) = (numbers(&arguments[0]), arguments[1].as_boolean());
+        let selectors = numbers(&arguments[0]);
+        let passed = arguments[1].as_boolean();
         for row in rows {
             self.unknown |= passed.is_null(row);
-            self.samples.push((
-                Some(selectors.value(row)).filter(|selector| selectors.is_valid(row) && !selector.is_nan()),
-                passed.value(row),
-            ));
+            let selector = Some(selectors.value(row)).filter(|selector| selectors.is_valid(row) && !selector.is_nan());
+            self.samples.push(Candidate { selector, passed: passed.value(row) });
         }
         limits::check_samples(self.samples.len() as i64)
     }
 
-    fn save(&self, out: &mut Vec<u8>) {
-        [self.k.0 as u64, self.unknown.into()].into_iter().for_each(|value| out.put_int(value));
-        for &(selector, passed) in &self.samples {
-            out.put_float(selector.unwrap_or(f64::NAN));
-            out.put_int(passed.into());
-        }
-    }
-
-    fn merge(&mut self, saved: &mut Reader<'_>) -> Result<()> {
-        self.k.merge(saved.int() as i64)?;
-        self.unknown |= saved.int() == 1;
-        while !saved.is_empty() {
-            self.samples.push((Some(saved.float()).filter(|selector| !selector.is_nan()), saved.int() == 1));
-        }
+    fn merge(&mut self, other: Self) -> Result<()> {
+        self.k.merge(other.k)?;
+        self.unknown |= other.unknown;
+        self.samples.extend(other.samples);
         limits::check_samples(self.samples.len() as i64)
     }
 
     fn finish(&mut self, notes: &Notes) -> Result<ScalarValue> {
-        let known = !self.samples.is_empty() && !self.unknown;
-        Ok(known.then(|| notes.score(best_of_k(&mut self.samples, self.k.0))).flatten().into())
+        let k = self.k.0.filter(|_| !self.unknown);
+        Ok(k.and_then(|k| notes.score(best_of_k(&mut self.samples, k))).into())
     }
 
     fn heap_bytes(&self) -> usize {
-        self.samples.capacity() * size_of::<(Option<f64>, bool)>()
+        self.samples.capacity() * size_of::<Candidate>()
     }
 }

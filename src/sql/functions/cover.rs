@@ -7,24 +7,26 @@ use arrow::array::{Array, ArrayRef, AsArray, Float64Array, Int64Array, StringArr
 use arrow::datatypes::{DataType, Field, Fields};
 use datafusion::common::ScalarValue;
 use datafusion::common::utils::SingleRowListArrayBuilder;
+use serde::{Deserialize, Serialize};
 
+use super::about::{About, Takes};
 use super::fold::Fold;
 use super::scalar::by_row;
-use super::{About, Takes};
 use crate::error::Result;
-use crate::model::names::TaskSet;
-use crate::sql::advice::Notes;
+use crate::model::names::hash_64;
+use crate::sql::notes::Notes;
 use crate::stats::cover::greedy_cover;
-use crate::wire::{Put, Reader};
 
+/// See [`fingerprint`].
 pub const FINGERPRINT: About = About { name: "_fingerprint", arguments: &[("text", Takes::Key)], meaning: "" };
 
 /// 53 bits of the text's hash, which is plenty to tell one task's samples apart.
 pub fn fingerprint(arguments: &[ArrayRef], _: &Notes) -> Result<Float64Array> {
-    by_row(arguments, |row| Ok(Some((TaskSet::of(arguments[0].as_string_view().value(row)).0 >> 11) as f64)))
+    by_row(arguments, |row| Ok(Some((hash_64(arguments[0].as_string_view().value(row)) >> 11) as f64)))
 }
 
-#[derive(Debug, Default)]
+/// The state of `_cover`.
+#[derive(Debug, Default, Deserialize, Serialize)]
 pub struct Cover {
     /// Each sample's failing tests.
     samples: Vec<Vec<String>>,
@@ -60,17 +62,9 @@ impl Fold for Cover {
         Ok(())
     }
 
-    fn save(&self, out: &mut Vec<u8>) {
-        for tests in &self.samples {
-            out.put_int(tests.len() as u64);
-            tests.iter().for_each(|test| out.put_text(test));
-        }
-    }
-
-    fn merge(&mut self, saved: &mut Reader<'_>) -> Result<()> {
-        while !saved.is_empty() {
-            self.add((0..saved.int()).map(|_| saved.text().into()).collect());
-        }
+    fn merge(&mut self, other: Self) -> Result<()> {
+        self.samples.extend(other.samples);
+        self.heap_bytes += other.heap_bytes;
         Ok(())
     }
 

@@ -12,17 +12,19 @@ use arrow::datatypes::{DataType, Field, FieldRef};
 use datafusion::common::{Result as EngineResult, ScalarValue};
 use datafusion::logical_expr::function::{AccumulatorArgs, StateFieldsArgs};
 use datafusion::logical_expr::{Accumulator, AggregateUDFImpl, EmitTo, GroupsAccumulator, Signature, Volatility};
+use serde::Serialize;
 
-use super::{About, Make};
-use crate::error::Result;
-use crate::sql::advice::Notes;
-use crate::sql::to_engine;
-use crate::wire::Reader;
+use super::about::About;
+use crate::error::{Error, Result};
+use crate::sql::errors::to_engine;
+use crate::sql::notes::Notes;
 
 /// One group's state in an aggregate.
-pub trait Fold: Debug + Default + Send + Sync + 'static {
+pub trait Fold: Debug + Default + Serialize + serde::de::DeserializeOwned + Send + Sync + 'static {
+    /// The aggregate's name and arguments.
     const ABOUT: &'static About;
 
+    /// The type of its value.
     fn returns() -> DataType {
         DataType::Float64
     }
@@ -30,11 +32,10 @@ pub trait Fold: Debug + Default + Send + Sync + 'static {
     /// Takes some rows, at least one.
     fn update(&mut self, arguments: &[ArrayRef], rows: Range<usize>) -> Result<()>;
 
-    fn save(&self, out: &mut Vec<u8>);
+    /// Adds in the state of another share of the group's rows.
+    fn merge(&mut self, other: Self) -> Result<()>;
 
-    /// Adds in a state that was saved.
-    fn merge(&mut self, saved: &mut Reader<'_>) -> Result<()>;
-
+    /// The value so far. It may be asked for again after more rows.
     fn finish(&mut self, notes: &Notes) -> Result<ScalarValue>;
 
     /// The memory it points to, in constant time.
@@ -43,6 +44,10 @@ pub trait Fold: Debug + Default + Send + Sync + 'static {
     }
 }
 
+/// Makes an aggregate for one statement.
+pub type Make = fn(&Arc<Notes>) -> Arc<datafusion::logical_expr::AggregateUDF>;
+
+/// The entry for `F` in the list of aggregates.
 pub const fn aggregate<F: Fold>() -> (&'static About, Make) {
     (F::ABOUT, |notes| {
         let signature = Signature::user_defined(Volatility::Immutable);
@@ -57,7 +62,7 @@ struct Function<F> {
     fold: PhantomData<F>,
 }
 
-// The type is the function.
+// Each aggregate is a type of its own, so two values of one type are the same function.
 impl<F> PartialEq for Function<F> {
     fn eq(&self, _: &Self) -> bool {
         true
@@ -143,14 +148,30 @@ impl<F: Fold> Groups<F> {
     }
 }
 
-fn saved<F: Fold>(folds: impl Iterator<Item = impl std::borrow::Borrow<F>>) -> ArrayRef {
-    let (mut states, mut bytes) = (LargeBinaryBuilder::new(), Vec::new());
+/// Each state as one binary value.
+fn saved<F: Fold>(folds: &[F]) -> EngineResult<ArrayRef> {
+    let mut states = LargeBinaryBuilder::new();
+    let mut bytes = Vec::new();
     for fold in folds {
         bytes.clear();
-        fold.borrow().save(&mut bytes);
+        bytes = postcard::to_extend(fold, bytes).map_err(|error| to_engine(state_lost(error)))?;
         states.append_value(&bytes);
     }
-    Arc::new(states.finish())
+    Ok(Arc::new(states.finish()))
+}
+
+fn state_lost(error: postcard::Error) -> Error {
+    Error::query(format!("an aggregate's state could not be passed on: {error}"))
+}
+
+/// Where the rows from `start` on that are in the same group as `start` end.
+#[inline]
+fn end_of_group(groups: &[usize], start: usize) -> usize {
+    // Eight at a time first, which the compiler turns into vector compares.
+    let group = groups[start];
+    let all_same = |eight: &&[usize]| eight.iter().fold(0, |differences, other| differences | (other ^ group)) == 0;
+    let end = start + 8 * groups[start..].chunks_exact(8).take_while(all_same).count();
+    end + groups[end..].iter().take_while(|&&other| other == group).count()
 }
 
 impl<F: Fold> GroupsAccumulator for Groups<F> {
@@ -166,14 +187,12 @@ impl<F: Fold> GroupsAccumulator for Groups<F> {
             .map(|filter| filter.nulls().map_or(filter.values().clone(), |known| filter.values() & known.inner()));
         let wanted: Vec<(usize, usize)> =
             mask.as_ref().map_or(vec![(0, groups.len())], |mask| mask.set_slices().collect());
+
         for (mut start, end) in wanted {
             while start < end {
-                let (group, from) = (groups[start], start);
-                // Eight at a time, which the compiler turns into vector compares.
-                let same = |eight: &&[usize]| eight.iter().fold(0, |bits, other| bits | (other ^ group)) == 0;
-                start += 8 * groups[start..end].chunks_exact(8).take_while(same).count();
-                start += groups[start..end].iter().take_while(|&&other| other == group).count();
-                self.change(group, |fold| fold.update(arguments, from..start))?;
+                let rows = start..end_of_group(&groups[..end], start);
+                start = rows.end;
+                self.change(groups[rows.start], |fold| fold.update(arguments, rows))?;
             }
         }
         Ok(())
@@ -183,16 +202,19 @@ impl<F: Fold> GroupsAccumulator for Groups<F> {
         self.folds.resize_with(total, F::default);
         let mut states =
             groups.iter().zip(states[0].as_binary::<i64>()).filter_map(|(group, state)| Some((*group, state?)));
-        states.try_for_each(|(group, state)| self.change(group, |fold| fold.merge(&mut Reader(state))))
+        states.try_for_each(|(group, state)| {
+            self.change(group, |fold| fold.merge(postcard::from_bytes(state).map_err(state_lost)?))
+        })
     }
 
     fn state(&mut self, which: EmitTo) -> EngineResult<Vec<ArrayRef>> {
-        Ok(vec![saved::<F>(self.take(which).into_iter())])
+        Ok(vec![saved(&self.take(which))?])
     }
 
     fn convert_to_state(&self, arguments: &[ArrayRef], filter: Option<&BooleanArray>) -> EngineResult<Vec<ArrayRef>> {
-        let (mut alone, rows) =
-            (Self { folds: Vec::new(), heap_bytes: 0, notes: self.notes.clone() }, arguments[0].len());
+        // Each row is a group of its own.
+        let rows = arguments[0].len();
+        let mut alone = Self { folds: Vec::new(), heap_bytes: 0, notes: self.notes.clone() };
         GroupsAccumulator::update_batch(&mut alone, arguments, &(0..rows).collect::<Vec<_>>(), filter, rows)?;
         GroupsAccumulator::state(&mut alone, EmitTo::All)
     }
@@ -224,7 +246,7 @@ impl<F: Fold> Accumulator for Groups<F> {
     }
 
     fn state(&mut self) -> EngineResult<Vec<ScalarValue>> {
-        Ok(vec![ScalarValue::try_from_array(&saved::<F>(self.folds.iter()), 0)?])
+        Ok(vec![ScalarValue::try_from_array(&saved(&self.folds)?, 0)?])
     }
 
     fn evaluate(&mut self) -> EngineResult<ScalarValue> {

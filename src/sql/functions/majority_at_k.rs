@@ -9,34 +9,35 @@ use std::ops::Range;
 use arrow::array::{Array, ArrayRef, AsArray};
 use datafusion::common::ScalarValue;
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
-use super::Takes::{Key, Truth, Whole};
+use super::about::Takes::{Key, Truth, Whole};
+use super::about::{About, SameK};
 use super::fold::Fold;
-use super::{About, SameK};
 use crate::error::Result;
 use crate::limits;
-use crate::sql::advice::Notes;
-use crate::stats::voting::majority_at_k;
-use crate::wire::{Put, Reader};
+use crate::sql::notes::Notes;
+use crate::stats::voting::{Answer, majority_at_k};
 
-#[derive(Debug, Default)]
+/// The state of `majority_at_k`.
+#[derive(Debug, Default, Deserialize, Serialize)]
 pub struct MajorityAtK {
     k: SameK,
-    /// Each answer's votes, and how many of them passed.
-    answers: HashMap<Box<str>, (i64, i64)>,
+    answers: HashMap<Box<str>, Answer>,
     abstained: i64,
     heap_bytes: usize,
+    /// Some sample has no verdict.
     unknown: bool,
 }
 
 impl MajorityAtK {
-    fn vote(&mut self, answer: &str, votes: i64, passes: i64) {
-        match self.answers.get_mut(answer) {
-            Some(counts) => *counts = (counts.0 + votes, counts.1 + passes),
-            None => {
-                self.heap_bytes += answer.len() + 64;
-                self.answers.insert(answer.into(), (votes, passes));
-            }
+    fn vote(&mut self, text: &str, more: Answer) {
+        if let Some(answer) = self.answers.get_mut(text) {
+            answer.votes += more.votes;
+            answer.passes += more.passes;
+        } else {
+            self.heap_bytes += text.len() + 64;
+            self.answers.insert(text.into(), more);
         }
     }
 }
@@ -50,43 +51,36 @@ impl Fold for MajorityAtK {
 
     fn update(&mut self, arguments: &[ArrayRef], rows: Range<usize>) -> Result<()> {
         self.k.see(&arguments[2], rows.clone())?;
-        let (answers, passed) = (arguments[0].as_string_view(), arguments[1].as_boolean());
+        let answers = arguments[0].as_string_view();
+        let passed = arguments[1].as_boolean();
         for row in rows {
             self.unknown |= passed.is_null(row);
             if answers.is_null(row) {
                 self.abstained += 1;
             } else {
-                self.vote(answers.value(row), 1, passed.value(row).into());
+                self.vote(answers.value(row), Answer { votes: 1, passes: passed.value(row).into() });
             }
         }
         Ok(())
     }
 
-    fn save(&self, out: &mut Vec<u8>) {
-        [self.k.0, self.unknown.into(), self.abstained].into_iter().for_each(|value| out.put_int(value as u64));
-        for (answer, &(votes, passes)) in &self.answers {
-            out.put_text(answer);
-            [votes, passes].into_iter().for_each(|value| out.put_int(value as u64));
+    fn merge(&mut self, other: Self) -> Result<()> {
+        self.unknown |= other.unknown;
+        self.abstained += other.abstained;
+        for (text, answer) in other.answers {
+            self.vote(&text, answer);
         }
-    }
-
-    fn merge(&mut self, saved: &mut Reader<'_>) -> Result<()> {
-        self.k.merge(saved.int() as i64)?;
-        self.unknown |= saved.int() == 1;
-        self.abstained += saved.int() as i64;
-        while !saved.is_empty() {
-            self.vote(saved.text(), saved.int() as i64, saved.int() as i64);
-        }
-        Ok(())
+        self.k.merge(other.k)
     }
 
     fn finish(&mut self, notes: &Notes) -> Result<ScalarValue> {
-        let mut answers: Vec<(i64, i64)> = self.answers.values().copied().collect();
+        // In order, so that the last digits do not depend on how the rows arrived.
+        let mut answers: Vec<Answer> = self.answers.values().copied().collect();
         answers.sort_unstable();
-        let n = self.abstained + answers.iter().map(|answer| answer.0).sum::<i64>();
-        limits::check_samples(n)?;
-        Ok(if n == 0 || self.unknown { None } else { notes.score(majority_at_k(&answers, self.abstained, self.k.0)?) }
-            .into())
+        limits::check_samples(self.abstained + answers.iter().map(|answer| answer.votes).sum::<i64>())?;
+
+        let Some(k) = self.k.0.filter(|_| !self.unknown) else { return Ok(ScalarValue::Float64(None)) };
+        Ok(notes.score(majority_at_k(&answers, self.abstained, k)?).into())
     }
 
     fn heap_bytes(&self) -> usize {

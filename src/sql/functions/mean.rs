@@ -8,17 +8,17 @@ use std::ops::Range;
 
 use arrow::array::ArrayRef;
 use datafusion::common::ScalarValue;
+use serde::{Deserialize, Serialize};
 
+use super::about::{About, wholes};
 use super::fold::Fold;
-use super::pass_at_k::{COUNTS, Recent};
-use super::{About, wholes};
+use super::pass_at_k::{COUNTS, Draw, Recent};
 use crate::error::Result;
-use crate::sql::advice::Notes;
+use crate::sql::notes::Notes;
 use crate::stats::moments::Sum;
-use crate::wire::{Put, Reader};
 
-/// Of pass^k if `ALL`, else of pass@k.
-#[derive(Debug, Default)]
+/// The state of `mean_pass_hat_k` if `ALL`, else of `mean_pass_at_k`.
+#[derive(Debug, Default, Deserialize, Serialize)]
 pub struct Mean<const ALL: bool> {
     tasks: u64,
     sum: Sum,
@@ -47,7 +47,7 @@ impl<const ALL: bool> Fold for Mean<ALL> {
                     self.unknown = true;
                     continue;
                 }
-                match recent.chance(n[row], c[row], k[row], ALL)? {
+                match recent.chance(Draw { n: n[row], c: c[row], k: k[row], all_must_pass: ALL })? {
                     Some(chance) => self.sum.add(chance),
                     None => self.too_few |= n[row] > 0,
                 }
@@ -56,16 +56,11 @@ impl<const ALL: bool> Fold for Mean<ALL> {
         })
     }
 
-    fn save(&self, out: &mut Vec<u8>) {
-        [self.tasks, self.too_few.into(), self.unknown.into()].into_iter().for_each(|value| out.put_int(value));
-        [self.sum.high, self.sum.low].into_iter().for_each(|value| out.put_float(value));
-    }
-
-    fn merge(&mut self, saved: &mut Reader<'_>) -> Result<()> {
-        self.tasks += saved.int();
-        self.too_few |= saved.int() == 1;
-        self.unknown |= saved.int() == 1;
-        (0..2).for_each(|_| self.sum.add(saved.float()));
+    fn merge(&mut self, other: Self) -> Result<()> {
+        self.tasks += other.tasks;
+        self.sum.merge(other.sum);
+        self.too_few |= other.too_few;
+        self.unknown |= other.unknown;
         Ok(())
     }
 

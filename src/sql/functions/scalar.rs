@@ -8,11 +8,12 @@ use arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDFImpl, Signature, Volatility};
 
-use super::About;
+use super::about::About;
 use crate::error::Result;
-use crate::sql::advice::Notes;
-use crate::sql::to_engine;
+use crate::sql::errors::to_engine;
+use crate::sql::notes::Notes;
 
+/// Computes a scalar function for whole columns of arguments.
 pub type Kernel = fn(&[ArrayRef], &Notes) -> Result<Float64Array>;
 
 /// A column from a function of the row's position. A NULL argument gives NULL.
@@ -23,6 +24,7 @@ pub fn by_row(arguments: &[ArrayRef], mut value: impl FnMut(usize) -> Result<Opt
         .collect()
 }
 
+/// One of our scalar functions, as DataFusion takes it.
 #[derive(Debug)]
 pub struct Scalar {
     about: &'static About,
@@ -32,6 +34,7 @@ pub struct Scalar {
 }
 
 impl Scalar {
+    /// The function for one statement, whose warnings go to `notes`.
     pub fn new(about: &'static About, kernel: Kernel, notes: Arc<Notes>) -> Self {
         Self { about, kernel, signature: Signature::user_defined(Volatility::Immutable), notes }
     }

@@ -9,16 +9,17 @@ use std::ops::Range;
 use arrow::array::{Array, ArrayRef, AsArray};
 use datafusion::common::ScalarValue;
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
-use super::Takes::{Key, Number};
+use super::about::Takes::{Key, Number};
+use super::about::{About, numbers};
 use super::fold::Fold;
-use super::{About, numbers};
 use crate::error::Result;
-use crate::sql::advice::Notes;
-use crate::stats::moments::{Moments, Sum, clustered_stderr};
-use crate::wire::{Put, Reader};
+use crate::sql::notes::Notes;
+use crate::stats::moments::{Cluster, Moments, clustered_stderr};
 
-#[derive(Debug, Default)]
+/// The state of `stderr`.
+#[derive(Debug, Default, Deserialize, Serialize)]
 pub struct Stderr(Moments);
 
 impl Fold for Stderr {
@@ -37,12 +38,8 @@ impl Fold for Stderr {
         Ok(())
     }
 
-    fn save(&self, out: &mut Vec<u8>) {
-        [self.0.count, self.0.mean, self.0.squares].into_iter().for_each(|value| out.put_float(value));
-    }
-
-    fn merge(&mut self, saved: &mut Reader<'_>) -> Result<()> {
-        self.0.merge(Moments { count: saved.float(), mean: saved.float(), squares: saved.float() });
+    fn merge(&mut self, other: Self) -> Result<()> {
+        self.0.merge(other.0);
         Ok(())
     }
 
@@ -51,10 +48,10 @@ impl Fold for Stderr {
     }
 }
 
-#[derive(Debug, Default)]
+/// The state of `clustered_stderr`.
+#[derive(Debug, Default, Deserialize, Serialize)]
 pub struct Clustered {
-    /// Each group's count and sum.
-    groups: HashMap<Box<str>, (f64, Sum)>,
+    groups: HashMap<Box<str>, Cluster>,
     heap_bytes: usize,
     /// Some value has no group, so the answer is not known.
     unknown: bool,
@@ -67,8 +64,8 @@ impl Clustered {
             self.groups.insert(key.into(), Default::default());
         }
         if let Some(group) = self.groups.get_mut(key) {
-            group.0 += count;
-            group.1.add(sum);
+            group.count += count;
+            group.sum.add(sum);
         }
     }
 }
@@ -81,7 +78,8 @@ impl Fold for Clustered {
     };
 
     fn update(&mut self, arguments: &[ArrayRef], rows: Range<usize>) -> Result<()> {
-        let (values, keys) = (numbers(&arguments[0]), arguments[1].as_string_view());
+        let values = numbers(&arguments[0]);
+        let keys = arguments[1].as_string_view();
         for row in rows.filter(|&row| values.is_valid(row)) {
             self.unknown |= keys.is_null(row);
             self.add(keys.value(row), 1.0, values.value(row));
@@ -89,24 +87,16 @@ impl Fold for Clustered {
         Ok(())
     }
 
-    fn save(&self, out: &mut Vec<u8>) {
-        out.put_int(self.unknown.into());
-        for (key, (count, sum)) in &self.groups {
-            out.put_text(key);
-            [*count, sum.value()].into_iter().for_each(|value| out.put_float(value));
-        }
-    }
-
-    fn merge(&mut self, saved: &mut Reader<'_>) -> Result<()> {
-        self.unknown |= saved.int() == 1;
-        while !saved.is_empty() {
-            self.add(saved.text(), saved.float(), saved.float());
+    fn merge(&mut self, other: Self) -> Result<()> {
+        self.unknown |= other.unknown;
+        for (key, group) in other.groups {
+            self.add(&key, group.count, group.sum.value());
         }
         Ok(())
     }
 
     fn finish(&mut self, _: &Notes) -> Result<ScalarValue> {
-        let groups: Vec<(f64, f64)> = self.groups.values().map(|(count, sum)| (*count, sum.value())).collect();
+        let groups: Vec<Cluster> = self.groups.values().copied().collect();
         Ok(clustered_stderr(&groups).filter(|_| !self.unknown).into())
     }
 

@@ -15,9 +15,11 @@ use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PlanProperties, StatisticsArgs,
 };
 
-use super::{RowFilter, Scan};
-use crate::sql::to_engine;
+use super::read::RowFilter;
+use super::work::Scan;
+use crate::sql::errors::to_engine;
 
+/// The leaf of a plan that reads a stored table.
 #[derive(Debug)]
 pub struct ScanExec {
     pub scan: Arc<Scan>,
@@ -26,6 +28,7 @@ pub struct ScanExec {
 }
 
 impl ScanExec {
+    /// A node that gives the scan's rows, or those that meet `filter`.
     pub fn new(scan: Arc<Scan>, filter: Option<RowFilter>) -> Self {
         let schema = filter.as_ref().map_or(&scan.schema, |filter| &filter.output).clone();
         let partitioning = Partitioning::UnknownPartitioning(scan.partitions());
@@ -94,7 +97,7 @@ impl ExecutionPlan for ScanExec {
 
     fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
         let batches = self.scan.read(partition, self.filter.clone(), context.session_config().batch_size());
-        let batches = futures::stream::iter(batches.map(|next| next.map(|(batch, _)| batch).map_err(to_engine)));
+        let batches = futures::stream::iter(batches.map(|next| next.map(|rows| rows.batch).map_err(to_engine)));
         Ok(make_cooperative(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches))))
     }
 }

@@ -5,8 +5,8 @@
 //! group of its own; DataFusion's second half merges those with equal keys, as it does for any partial result. So
 //! the answer never depends on the order of the rows, only the speed does.
 
-use std::fmt;
 use std::sync::Arc;
+use std::{fmt, slice};
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array};
 use arrow::compute::{concat, partition, take};
@@ -32,18 +32,19 @@ use crate::model::values::stretches;
 const GROUPS: usize = 4096;
 const STATE_BYTES: usize = 4 << 20;
 
+/// Puts a [`ClusteredAggregate`] in place of each partial aggregate that can be one.
 #[derive(Debug)]
-pub struct Rule;
+pub struct ClusteredGrouping;
 
-impl PhysicalOptimizerRule for Rule {
+impl PhysicalOptimizerRule for ClusteredGrouping {
     fn optimize(&self, plan: Arc<dyn ExecutionPlan>, _: &ConfigOptions) -> Result<Arc<dyn ExecutionPlan>> {
         let replace = |node: Arc<dyn ExecutionPlan>| match node
             .downcast_ref::<AggregateExec>()
-            .filter(|aggregate| suits(aggregate))
+            .filter(|aggregate| can_be_clustered(aggregate))
         {
-            Some(aggregate) => {
-                Ok(Transformed::yes(Arc::new(Clustered(Arc::new(aggregate.clone()))) as Arc<dyn ExecutionPlan>))
-            }
+            Some(aggregate) => Ok(Transformed::yes(
+                Arc::new(ClusteredAggregate(Arc::new(aggregate.clone()))) as Arc<dyn ExecutionPlan>
+            )),
             None => Ok(Transformed::no(node)),
         };
         plan.transform_up(replace).data()
@@ -58,7 +59,7 @@ impl PhysicalOptimizerRule for Rule {
     }
 }
 
-fn suits(aggregate: &AggregateExec) -> bool {
+fn can_be_clustered(aggregate: &AggregateExec) -> bool {
     let keys = aggregate.group_expr();
     *aggregate.mode() == AggregateMode::Partial
         && *aggregate.input_order_mode() == InputOrderMode::Linear
@@ -78,15 +79,15 @@ fn is_clustered(key: &Arc<dyn PhysicalExpr>, input: &Arc<dyn ExecutionPlan>) -> 
 
 /// Stands in for a partial aggregate.
 #[derive(Debug)]
-struct Clustered(Arc<AggregateExec>);
+struct ClusteredAggregate(Arc<AggregateExec>);
 
-impl DisplayAs for Clustered {
+impl DisplayAs for ClusteredAggregate {
     fn fmt_as(&self, format: DisplayFormatType, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Clustered").and_then(|()| self.0.fmt_as(format, f))
     }
 }
 
-impl ExecutionPlan for Clustered {
+impl ExecutionPlan for ClusteredAggregate {
     fn name(&self) -> &str {
         "ClusteredAggregateExec"
     }
@@ -134,7 +135,8 @@ struct Groups {
     /// For each key column, the groups' values, in pieces.
     keys: Vec<Vec<ArrayRef>>,
     count: usize,
-    indices: Vec<usize>,
+    /// For the batch at hand.
+    group_of_row: Vec<usize>,
 }
 
 impl Groups {
@@ -142,60 +144,55 @@ impl Groups {
         let accumulators =
             aggregate.aggr_expr().iter().map(|call| call.create_groups_accumulator()).collect::<Result<_>>()?;
         let keys = vec![Vec::new(); aggregate.group_expr().expr().len()];
-        Ok(Self { schema: aggregate.schema(), aggregate, accumulators, keys, count: 0, indices: Vec::new() })
+        Ok(Self { schema: aggregate.schema(), aggregate, accumulators, keys, count: 0, group_of_row: Vec::new() })
     }
 
     fn update(&mut self, batch: &RecordBatch) -> Result<()> {
-        let rows = batch.num_rows();
-        if rows == 0 {
+        if batch.num_rows() == 0 {
             return Ok(());
         }
-        let evaluate = |expression: &Arc<dyn PhysicalExpr>| expression.evaluate(batch)?.into_array(rows);
-        let keys: Vec<ArrayRef> =
-            self.aggregate.group_expr().expr().iter().map(|(key, _)| evaluate(key)).collect::<Result<_>>()?;
-        let mut starts: Vec<u32> = Vec::new();
-        for key in &keys {
-            match key.as_string_view_opt().filter(|texts| texts.null_count() == 0) {
-                Some(texts) => starts.extend(stretches(texts, 0..rows).map(|same| same.start as u32)),
-                None if key.null_count() == rows => starts.push(0),
-                None => {
-                    starts.extend(partition(std::slice::from_ref(key))?.ranges().iter().map(|same| same.start as u32))
+        let keys = self.aggregate.group_expr().expr().iter().map(|(key, _)| evaluate(key, batch));
+        self.assign_groups(&keys.collect::<Result<Vec<_>>>()?, batch.num_rows())?;
+
+        let calls = self.aggregate.aggr_expr().iter().zip(self.aggregate.filter_expr());
+        for ((call, filter), accumulator) in calls.zip(&mut self.accumulators) {
+            let mask = filter.as_ref().map(|filter| evaluate(filter, batch)).transpose()?;
+            let mask = mask.as_ref().map(|mask| mask.as_boolean());
+            let argument = |expression: &Arc<dyn PhysicalExpr>| match mask {
+                // An argument may fail on rows that the filter leaves out, as c / n does where n is 0.
+                Some(mask) if !expression.children().is_empty() => {
+                    expression.evaluate_selection(batch, mask)?.into_array(batch.num_rows())
                 }
-            }
+                _ => evaluate(expression, batch),
+            };
+            let arguments: Vec<ArrayRef> = call.expressions().iter().map(argument).collect::<Result<_>>()?;
+            accumulator.update_batch(&arguments, &self.group_of_row, mask, self.count)?;
         }
-        starts.sort();
-        starts.dedup();
+        Ok(())
+    }
+
+    /// Makes each stretch of equal keys a group, and fills `group_of_row`.
+    fn assign_groups(&mut self, keys: &[ArrayRef], rows: usize) -> Result<()> {
+        let mut starts = stretch_starts(keys, rows)?;
+
+        // The first stretch may go on from the last batch.
         let same_as_last = |(key, pieces): (&ArrayRef, &Vec<ArrayRef>)| {
             pieces.last().is_some_and(|last| *last.slice(last.len() - 1, 1) == *key.slice(0, 1))
         };
         let continued = usize::from(keys.iter().zip(&self.keys).all(same_as_last));
-        self.indices.clear();
-        for (group, end) in (self.count - continued..).zip(starts[1..].iter().map(|&end| end as usize).chain([rows])) {
-            self.indices.resize(end, group);
+
+        self.group_of_row.clear();
+        let ends = starts[1..].iter().map(|&end| end as usize).chain([rows]);
+        for (group, end) in (self.count - continued..).zip(ends) {
+            self.group_of_row.resize(end, group);
         }
-        if starts.len() > continued {
-            self.count += starts.len() - continued;
-            let firsts = UInt32Array::from(starts.split_off(continued));
-            keys.iter()
-                .zip(&mut self.keys)
-                .try_for_each(|(key, pieces)| take(key, &firsts, None).map(|values| pieces.push(values)))?;
-        }
-        for ((call, filter), accumulator) in
-            self.aggregate.aggr_expr().iter().zip(self.aggregate.filter_expr()).zip(&mut self.accumulators)
-        {
-            let mask = filter.as_ref().map(evaluate).transpose()?;
-            let Some(mask) = mask.as_ref().map(|mask| mask.as_boolean()) else {
-                let values: Vec<ArrayRef> = call.expressions().iter().map(evaluate).collect::<Result<_>>()?;
-                accumulator.update_batch(&values, &self.indices, None, self.count)?;
-                continue;
-            };
-            // An argument may fail on rows that the filter leaves out, as c / n does where n is 0.
-            let select = |argument: &Arc<dyn PhysicalExpr>| match argument.children().is_empty() {
-                true => evaluate(argument),
-                false => argument.evaluate_selection(batch, mask)?.into_array(rows),
-            };
-            let values: Vec<ArrayRef> = call.expressions().iter().map(select).collect::<Result<_>>()?;
-            accumulator.update_batch(&values, &self.indices, Some(mask), self.count)?;
+
+        let first_rows = UInt32Array::from(starts.split_off(continued));
+        if !first_rows.is_empty() {
+            self.count += first_rows.len();
+            for (key, pieces) in keys.iter().zip(&mut self.keys) {
+                pieces.push(take(key, &first_rows, None)?);
+            }
         }
         Ok(())
     }
@@ -213,9 +210,27 @@ impl Groups {
             // Each piece brought the buffers of its whole batch.
             columns.push(values.as_string_view_opt().map_or(values.clone(), |texts| Arc::new(texts.gc())));
         }
-        accumulators
-            .into_iter()
-            .try_for_each(|mut accumulator| accumulator.state(EmitTo::All).map(|state| columns.extend(state)))?;
+        for mut accumulator in accumulators {
+            columns.extend(accumulator.state(EmitTo::All)?);
+        }
         Ok(RecordBatch::try_new(self.schema.clone(), columns)?)
     }
+}
+
+fn evaluate(expression: &Arc<dyn PhysicalExpr>, batch: &RecordBatch) -> Result<ArrayRef> {
+    expression.evaluate(batch)?.into_array(batch.num_rows())
+}
+
+/// The first row, and each at which any key changes.
+fn stretch_starts(keys: &[ArrayRef], rows: usize) -> Result<Vec<u32>> {
+    let mut starts = vec![0];
+    for key in keys.iter().filter(|key| key.null_count() < rows) {
+        match key.as_string_view_opt().filter(|texts| texts.null_count() == 0) {
+            Some(texts) => starts.extend(stretches(texts, 0..rows).map(|same| same.start as u32)),
+            None => starts.extend(partition(slice::from_ref(key))?.ranges().iter().map(|same| same.start as u32)),
+        }
+    }
+    starts.sort();
+    starts.dedup();
+    Ok(starts)
 }

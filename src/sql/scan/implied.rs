@@ -10,8 +10,8 @@ use arrow::compute::{is_not_null, take};
 use arrow::datatypes::Int64Type;
 
 use crate::error::{Error, Result};
-use crate::model::Status;
 use crate::model::tables::Kind;
+use crate::model::verdict::Status;
 
 /// The other stored columns that these need.
 pub fn inputs(kind: Kind, wanted: &[&str], drop_errors: bool) -> Vec<&'static str> {
@@ -31,6 +31,7 @@ fn counts<'a>(batch: &'a RecordBatch, name: &str) -> Result<&'a Int64Array> {
     stored(batch, name).map(|column| column.as_primitive::<Int64Type>())
 }
 
+/// One column of a table, made from a stored batch that has it and its [`inputs`].
 pub fn column(kind: Kind, batch: &RecordBatch, name: &str, drop_errors: bool) -> Result<ArrayRef> {
     let own = stored(batch, name)?;
     let less = |errors: &str| -> Result<ArrayRef> {

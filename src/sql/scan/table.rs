@@ -13,15 +13,16 @@ use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_plan::ExecutionPlan;
 
-use super::RowFilter;
 use super::exec::ScanExec;
-use crate::disk::snapshot::Part;
+use super::read::RowFilter;
+use super::work::Scan;
+use crate::disk::data_file::Part;
 use crate::model::tables::Kind;
-use crate::model::values::batch_of;
-use crate::sql::advice::Notes;
+use crate::sql::errors::to_engine;
+use crate::sql::notes::Notes;
 use crate::sql::scope::Scope;
-use crate::sql::to_engine;
 
+/// One of the tables whose rows are in data files.
 #[derive(Debug)]
 pub struct StoredTable {
     scope: Arc<Scope>,
@@ -33,6 +34,7 @@ pub struct StoredTable {
 }
 
 impl StoredTable {
+    /// The table of `kind`, with the columns of `schema`.
     pub fn new(scope: Arc<Scope>, kind: Kind, schema: SchemaRef, filters_rows: bool, notes: Arc<Notes>) -> Self {
         Self { scope, kind, schema, filters_rows, notes }
     }
@@ -54,15 +56,13 @@ impl StoredTable {
         Ok(Some((state.create_physical_expr(condition.clone(), &DFSchema::try_from(schema.clone())?)?, schema)))
     }
 
+    /// The parts that meet filters on the catalog's columns.
     fn parts(&self, state: &dyn Session, filters: Vec<Expr>) -> Result<Vec<Part>> {
-        let snapshot = &self.scope.view.snapshot;
+        let snapshot = self.scope.snapshot();
         let parts = snapshot.parts(self.kind).map_err(to_engine)?;
         let Some((condition, schema)) = self.condition(state, filters)? else { return Ok(parts.to_vec()) };
-        let columns = schema.fields().iter().map(|field| snapshot.part_column(self.kind, parts, field.name()));
-        let batch = columns
-            .collect::<Result<_, _>>()
-            .and_then(|columns| batch_of(schema.clone(), columns, parts.len()))
-            .map_err(to_engine)?;
+
+        let batch = snapshot.part_columns(self.kind, parts, schema).map_err(to_engine)?;
         let mask = arrow::compute::cast(
             &condition.evaluate(&batch)?.into_array(parts.len())?,
             &arrow::datatypes::DataType::Boolean,
@@ -99,9 +99,12 @@ impl TableProvider for StoredTable {
         _: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
         let (on_parts, on_rows) = filters.iter().cloned().partition(|filter| self.is_on_parts(filter));
-        let (parts, snapshot) = (self.parts(state, on_parts)?, &self.scope.view.snapshot);
-        let suite = |part: &Part| Some(&snapshot.runs[snapshot.position(part.run_id)?].suites[part.suite as usize].0);
-        self.notes.read_suites(parts.iter().filter(|_| self.kind.has_suite()).filter_map(suite));
+        let parts = self.parts(state, on_parts)?;
+        if self.kind.has_suite() {
+            self.notes.read_suites(parts.iter().map(|part| &self.scope.snapshot().suite(part.owner()).name));
+        }
+
+        // The scan reads the columns that are wanted, and those that the condition on rows needs.
         let output =
             projection.map_or(Ok(self.schema.clone()), |columns| self.schema.project(columns).map(Arc::new))?;
         let filter = self.condition(state, on_rows)?.map(|(condition, input)| RowFilter {
@@ -112,9 +115,7 @@ impl TableProvider for StoredTable {
         let read = Schema::try_merge(
             [&output].into_iter().chain(filter.iter().map(|filter| &filter.input)).map(|schema| Schema::clone(schema)),
         )?;
-        let scan = self
-            .scope
-            .scan(self.kind, &parts, Arc::new(read), state.config().target_partitions())
+        let scan = Scan::new(&self.scope, self.kind, &parts, Arc::new(read), state.config().target_partitions())
             .map_err(to_engine)?;
         Ok(Arc::new(ScanExec::new(scan, filter)))
     }

@@ -1,69 +1,92 @@
 //! Tables of JSON records, whose keys may differ from one record to the next.
 
-use super::columns::{Layout, Role};
-use super::rows::Rows;
+use super::layout::Layout;
+use super::roles::Role;
+use super::rows::{ReadTable, RowReader};
 use crate::decode::cell::Cell;
-use crate::decode::json::Object;
-use crate::error::{Error, Result, quoted};
+use crate::decode::json::value::Object;
+use crate::error::{Error, Result};
 use crate::ingest::formats::file::ResultFile;
+use crate::words::quoted;
+
+/// How many layouts a thread remembers.
+const RECENT_LAYOUTS: usize = 32;
+/// How far to look for a record with a verdict, when the first has none.
+const LOOK_AHEAD: usize = 20;
 
 fn keys(record: &Object<'_>) -> Vec<String> {
-    record.0.iter().map(|(key, _)| key.to_string()).collect()
+    record.keys().map(String::from).collect()
 }
 
-pub fn read<'a>(file: &'a ResultFile<'a>, ignored: &[&str]) -> Result<super::Read<'a>> {
+/// One thread's reader, and the layouts that it has met, the latest first.
+struct RecordReader<'a> {
+    rows: RowReader<'a>,
+    layouts: Vec<Layout>,
+}
+
+/// Reads the records. No role is guessed from an `ignored` key.
+pub fn read<'a>(file: &'a ResultFile<'a>, ignored: &[&str]) -> Result<ReadTable<'a>> {
     let first = Layout::new(file, &file.first_record().map(keys).unwrap_or_default(), ignored)
-        .or_else(|error| graded_later(file, ignored, error))?;
-    let start = || (Rows::new(file), vec![first.clone()]);
-    let states = file.fold_records(file.context.pool, start, |(rows, layouts), line, record| {
-        let fits = |layout: &Layout| layout.names.iter().map(String::as_str).eq(record.0.iter().map(|(key, _)| &**key));
-        if !fits(&layouts[0]) {
-            let at = match layouts.iter().position(fits) {
-                Some(at) => at,
-                None if record.0.is_empty() => return Ok(()),
-                None => {
-                    layouts.truncate(31);
-                    layouts.push(like(file, &first, record, ignored)?);
-                    layouts.len() - 1
-                }
-            };
-            layouts[..=at].rotate_right(1);
-            rows.new_layout();
+        .map_err(|error| incomplete_first_record(file, ignored).unwrap_or(error))?;
+
+    let start = || RecordReader { rows: RowReader::new(file), layouts: vec![first.clone()] };
+    let readers = file.fold_records(file.context.pool, start, |reader, line, record| {
+        if record.entries.is_empty() {
+            return Ok(());
         }
-        rows.push(&layouts[0], line, |column| Cell::from_json(record.0[column].1))
+        if !fits(&reader.layouts[0], record) {
+            reader.change_layout(record, || layout_like(&first, file, record, ignored))?;
+        }
+        reader.rows.push(&reader.layouts[0], line, |column: usize| Cell::from_json(record.entries[column].1))
     })?;
-    Ok((first, states.into_iter().map(|(rows, _)| rows).collect()))
+    Ok(ReadTable { layout: first, readers: readers.into_iter().map(|reader| reader.rows).collect() })
+}
+
+#[inline]
+fn fits(layout: &Layout, record: &Object<'_>) -> bool {
+    layout.names.iter().map(String::as_str).eq(record.keys())
+}
+
+impl RecordReader<'_> {
+    /// Puts the record's layout first, making it with `new` if it is not among the recent ones.
+    fn change_layout(&mut self, record: &Object<'_>, new: impl FnOnce() -> Result<Layout>) -> Result<()> {
+        match self.layouts.iter().position(|layout| fits(layout, record)) {
+            Some(at) => self.layouts[..=at].rotate_right(1),
+            None => self.layouts.insert(0, new()?),
+        }
+        self.layouts.truncate(RECENT_LAYOUTS);
+        self.rows.forget_runs();
+        Ok(())
+    }
 }
 
 /// The layout of a record with other keys than the first. It must name its run and task in the same way.
-fn like(file: &ResultFile<'_>, first: &Layout, record: &Object<'_>, ignored: &[&str]) -> Result<Layout> {
+fn layout_like(first: &Layout, file: &ResultFile<'_>, record: &Object<'_>, ignored: &[&str]) -> Result<Layout> {
     let layout = Layout::unchecked(&file.context.options.columns, &keys(record), ignored);
-    let differs = |role: &Role| match (first.has(*role), layout.has(*role)) {
-        (true, true) => !first.name(*role).eq_ignore_ascii_case(layout.name(*role)),
-        (before, now) => before != now,
+    let differs =
+        |&role: &Role| first.has(role) != layout.has(role) || !first.name(role).eq_ignore_ascii_case(layout.name(role));
+    let message = match [Role::Task, Role::Model, Role::Dataset, Role::Suite].into_iter().find(differs) {
+        None => return Ok(layout),
+        Some(role) if first.has(role) => format!("the record lacks {}", quoted(first.name(role))),
+        Some(role) => format!("the record has {}, and the first does not", quoted(layout.name(role))),
     };
-    match [Role::Task, Role::Model, Role::Dataset, Role::Suite].into_iter().find(differs) {
-        Some(role) if first.has(role) => Err(Error::input(format!("the record lacks {}", quoted(first.name(role))))),
-        Some(role) => {
-            Err(Error::input(format!("the record has {}, and the first does not", quoted(layout.name(role)))))
-        }
-        None => Ok(layout),
-    }
-    .map_err(|error| error.fix("give every record the same fields"))
+    Err(Error::input(message).with_hint("give every record the same fields"))
 }
 
-/// A first record with no verdict does not make a file of generations, if the second has one.
-fn graded_later(file: &ResultFile<'_>, ignored: &[&str], error: Error) -> Result<Layout> {
-    let (mut lines, mut graded) = (Vec::new(), false);
-    // The error only ends the walk.
+/// The error for a first record with no verdict, if a later one has one. The file is then not a stray.
+fn incomplete_first_record(file: &ResultFile<'_>, ignored: &[&str]) -> Option<Error> {
+    let mut lines = Vec::new();
+    let mut is_graded = false;
+    // Only an error ends the walk early, and this one is of no further use.
     let _ = file.records(|line, record| {
         lines.push(line);
-        graded = Layout::new(file, &keys(record), ignored).is_ok();
-        if graded || lines.len() == 20 { Err(error.clone()) } else { Ok(()) }
+        is_graded = Layout::new(file, &keys(record), ignored).is_ok();
+        if is_graded || lines.len() == LOOK_AHEAD { Err(Error::input("enough")) } else { Ok(()) }
     });
-    if graded {
-        let unlike = Error::input("the record lacks the task or the verdict that later ones have");
-        return Err(unlike.fix("complete or remove it").at_line(lines[0]));
-    }
-    Err(error)
+
+    is_graded.then(|| {
+        Error::input("the record lacks the task or the verdict that later ones have")
+            .with_hint("complete or remove it")
+            .at_line(lines[0])
+    })
 }

@@ -1,5 +1,5 @@
--- _compare(run_a, run_b, k)
--- Any two runs, in each suite they share, on the tasks they share.
+-- compare(run_a, run_b, k)
+-- One row per suite that two runs share: a minus b on the tasks they share, with its interval and its p.
 WITH sides AS (
     SELECT suite, task_id, unnest(['a', 'b']) AS side, unnest([score_a, score_b]) AS score, unnest([n_a, n_b]) AS n
     FROM task_diffs($run_a, $run_b, $k)
@@ -26,7 +26,7 @@ SELECT $run_a AS run_a, $run_b AS run_b, suite, pair['tasks'] AS tasks,
        -- A difference runs from -1 to 1; halved and shifted, it is a score with a t interval.
        2 * _ci_low((pair['diff'] + 1) / 2, pair['stderr'] / 2, pair['tasks'], 2) - 1 AS ci_low,
        2 * _ci_high((pair['diff'] + 1) / 2, pair['stderr'] / 2, pair['tasks'], 2) - 1 AS ci_high,
-       pair['wins'] AS wins, pair['losses'] AS losses, pair['p'] AS p, 2.8016 * pair['stderr'] AS detectable,
-       min_n_a, max_n_a, min_n_b, max_n_b
+       pair['wins'] AS wins, pair['losses'] AS losses, pair['p'] AS p, $detectable * pair['stderr'] AS detectable,
+       min_n_a, max_n_a, min_n_b, max_n_b, pair['p'] < $alpha AS significant
 FROM tested
 JOIN sizes USING (suite)

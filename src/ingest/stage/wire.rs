@@ -1,9 +1,13 @@
-//! A compact encoding for values that one build writes and reads back: staged rows and aggregate states.
+//! Numbers and texts as bytes, for staged rows, which borrow their texts from those bytes when they are read back.
 //! Nothing durable uses it, so it has no version and trusts its input.
 
+/// Appends values to a buffer.
 pub trait Put {
+    /// A number, in one byte for every seven bits that it needs.
     fn put_int(&mut self, value: u64);
+    /// A double. Round ones take few bytes.
     fn put_float(&mut self, value: f64);
+    /// A text, after its length.
     fn put_text(&mut self, value: &str);
 }
 
@@ -32,13 +36,16 @@ impl Put for Vec<u8> {
 pub struct Reader<'a>(pub &'a [u8]);
 
 impl<'a> Reader<'a> {
+    /// Whether everything has been read.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
+    /// What `put_int` wrote.
     #[inline]
     pub fn int(&mut self) -> u64 {
-        let (mut value, mut shift) = (0, 0);
+        let mut value = 0;
+        let mut shift = 0;
         while let Some((&byte, rest)) = self.0.split_first() {
             self.0 = rest;
             value |= u64::from(byte & 0x7f) << shift;
@@ -50,10 +57,12 @@ impl<'a> Reader<'a> {
         value
     }
 
+    /// What `put_float` wrote.
     pub fn float(&mut self) -> f64 {
         f64::from_bits(self.int().swap_bytes())
     }
 
+    /// Bytes that follow their length.
     #[inline]
     pub fn bytes(&mut self) -> &'a [u8] {
         let length = self.int() as usize;
@@ -62,6 +71,7 @@ impl<'a> Reader<'a> {
         bytes
     }
 
+    /// What `put_text` wrote.
     #[inline]
     pub fn text(&mut self) -> &'a str {
         simdutf8::basic::from_utf8(self.bytes()).expect("put_text wrote these bytes")

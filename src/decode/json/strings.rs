@@ -1,0 +1,121 @@
+//! Finding the end of a JSON string, and undoing its escapes, a block of bytes at a time.
+
+use std::borrow::Cow;
+use std::iter;
+
+use wide::u8x16;
+
+/// A string's text between the quotes, as it was written.
+#[derive(Clone, Copy)]
+pub struct Quoted<'a> {
+    pub text: &'a str,
+    has_escapes: bool,
+}
+
+impl<'a> Quoted<'a> {
+    /// The string that starts at `start`, just after its opening quote. None if it is never closed.
+    #[inline(always)]
+    pub fn find(text: &'a str, start: usize) -> Option<Self> {
+        let bytes = text.as_bytes();
+        let mut at = start;
+        let mut has_escapes = false;
+        while at < bytes.len() {
+            let block = block::<16>(bytes, at);
+            let quotes = positions(&block, b'"');
+            let backslashes = positions(&block, b'\\');
+            if quotes == 0 {
+                has_escapes |= backslashes != 0;
+                at += block.len();
+                continue;
+            }
+
+            // A quote ends the string unless an odd number of backslashes comes before it.
+            let end = at + quotes.trailing_zeros() as usize;
+            has_escapes |= backslashes.trailing_zeros() < quotes.trailing_zeros();
+            if !has_escapes || bytes[start..end].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 0 {
+                return Some(Self { text: &text[start..end], has_escapes });
+            }
+            at = end + 1;
+        }
+        None
+    }
+
+    /// What the string says.
+    #[inline(always)]
+    pub fn content(self) -> Cow<'a, str> {
+        if self.has_escapes { unescape(self.text).into() } else { self.text.into() }
+    }
+}
+
+/// The N bytes at `at`, with zeros past the end.
+#[inline(always)]
+fn block<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
+    bytes[at..].first_chunk().copied().unwrap_or_else(|| {
+        let mut block = [0; N];
+        block[..bytes.len() - at].copy_from_slice(&bytes[at..]);
+        block
+    })
+}
+
+/// A bit for each place in the block that holds `byte`. The strings here are too short for `memchr` to pay off.
+#[inline(always)]
+fn positions(block: &[u8], byte: u8) -> u64 {
+    let (lanes, _) = block.as_chunks::<16>();
+    let masks = lanes.iter().map(|lane| u8x16::from_array(*lane).simd_eq(u8x16::splat(byte)).to_bitmask());
+    masks.enumerate().fold(0, |bits, (lane, mask)| bits | u64::from(mask) << (16 * lane))
+}
+
+/// Undoes the escapes of a string. Half a surrogate pair becomes U+FFFD, and an unknown escape stays as written.
+pub fn unescape(escaped: &str) -> String {
+    const BLOCK: usize = 64;
+    let bytes = escaped.as_bytes();
+    let mut text = Vec::with_capacity(bytes.len() + BLOCK);
+    let mut at = 0;
+    while at < bytes.len() {
+        // Copying a whole block and taking back the excess beats a copy of just the right length.
+        let block = block::<BLOCK>(bytes, at);
+        let plain = (positions(&block, b'\\').trailing_zeros() as usize).min(bytes.len() - at);
+        text.extend_from_slice(&block);
+        text.truncate(text.len() - (BLOCK - plain));
+        at += plain;
+
+        if plain < BLOCK && at < bytes.len() {
+            at += push_escape(escaped, at, &mut text);
+        }
+    }
+    String::from_utf8(text).expect("whole characters were copied or added")
+}
+
+/// Adds what the escape at `at` stands for, and returns the escape's length.
+#[inline(always)]
+fn push_escape(escaped: &str, at: usize, text: &mut Vec<u8>) -> usize {
+    let byte = match escaped.as_bytes().get(at + 1) {
+        Some(b'n') => b'\n',
+        Some(&same @ (b'"' | b'\\' | b'/')) => same,
+        Some(b't') => b'\t',
+        Some(b'r') => b'\r',
+        Some(b'b') => b'\x08',
+        Some(b'f') => b'\x0c',
+        _ => return push_unicode_escape(escaped, at, text),
+    };
+    text.push(byte);
+    2
+}
+
+/// Like [`push_escape`], for `\uXXXX` or a surrogate pair of two.
+fn push_unicode_escape(escaped: &str, at: usize, text: &mut Vec<u8>) -> usize {
+    const LENGTH: usize = r"\uXXXX".len();
+    let unit = |at: usize| {
+        let digits = escaped.get(at..at + LENGTH)?.strip_prefix("\\u")?;
+        u16::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+'))
+    };
+    let Some(first) = unit(at) else {
+        text.push(b'\\');
+        return 1;
+    };
+
+    let decoded = char::decode_utf16(iter::once(first).chain(unit(at + LENGTH))).next();
+    let character = decoded.and_then(|decoded| decoded.ok()).unwrap_or(char::REPLACEMENT_CHARACTER);
+    text.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
+    LENGTH * character.len_utf16()
+}

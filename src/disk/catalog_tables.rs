@@ -1,0 +1,108 @@
+//! The tables and columns whose values come from the catalog, as Arrow.
+
+use std::collections::{HashMap, HashSet};
+use std::iter;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch, TimestampMicrosecondArray};
+use arrow::datatypes::SchemaRef;
+
+use super::data_file::Part;
+use super::snapshot::Snapshot;
+use crate::error::{Error, Result};
+use crate::model::run::{Run, Source};
+use crate::model::tables::{self, Kind};
+use crate::model::values::{MapColumn, batch_of, float_column, integer_column, text_view_column};
+
+/// Two runs with this many files are copies only if they share all. Folders can share a small file by chance.
+const MANY_FILES: usize = 20;
+
+impl Snapshot {
+    /// The rows of `runs`, `sources` or `reported_scores`.
+    pub fn table(&self, name: &str) -> Result<RecordBatch> {
+        let schema = tables::table(name).schema.clone();
+        let columns = match name {
+            "runs" => {
+                let runs: Vec<&Run> = self.runs.iter().collect();
+                schema.fields().iter().map(|field| run_column(&runs, field.name())).collect::<Result<_>>()?
+            }
+            "sources" => self.source_columns(&self.sources()?.iter().collect::<Vec<_>>()),
+            _ => self.reported_columns(),
+        };
+        Ok(RecordBatch::try_new(schema, columns)?)
+    }
+
+    fn source_columns(&self, sources: &[&Source]) -> Vec<ArrayRef> {
+        vec![
+            text_view_column(sources.iter().map(|source| Some(&self.run(source.run_id).name))),
+            text_view_column(sources.iter().map(|source| Some(&source.path))),
+            text_view_column(sources.iter().map(|source| Some(&source.sha256))),
+            integer_column(sources.iter().map(|source| Some(source.bytes))),
+        ]
+    }
+
+    fn reported_columns(&self) -> Vec<ArrayRef> {
+        let scores = || self.runs.iter().flat_map(|run| &run.reported);
+        vec![
+            text_view_column(self.runs.iter().flat_map(|run| iter::repeat_n(Some(&run.name), run.reported.len()))),
+            text_view_column(scores().map(|reported| Some(&reported.suite))),
+            integer_column(scores().map(|reported| Some(reported.k))),
+            float_column(scores().map(|reported| Some(reported.score))),
+        ]
+    }
+
+    /// The rows of `sources` that give two runs the same samples. One file that holds many runs does not.
+    pub fn copies(&self) -> Result<RecordBatch> {
+        let sources = self.sources()?;
+        let mut takers: HashMap<(&str, &str), HashSet<i64>> = HashMap::new();
+        for source in sources {
+            takers.entry((&source.sha256, source.share())).or_default().insert(source.run_id);
+        }
+        let is_shared = |source: &&Source| takers[&(&*source.sha256, source.share())].len() > 1;
+
+        let mut copies = Vec::new();
+        for of_run in sources.chunk_by(|a, b| a.run_id == b.run_id) {
+            if of_run.len() < MANY_FILES || of_run.iter().all(|source| is_shared(&source)) {
+                copies.extend(of_run.iter().filter(is_shared));
+            }
+        }
+        Ok(RecordBatch::try_new(tables::table("sources").schema.clone(), self.source_columns(&copies))?)
+    }
+
+    /// The columns of `schema`, which must all be the catalog's, with a row for each of `parts`.
+    pub fn part_columns(&self, kind: Kind, parts: &[Part], schema: SchemaRef) -> Result<RecordBatch> {
+        let runs: Vec<&Run> = parts.iter().map(|part| self.run(part.run_id)).collect();
+        let suites = || runs.iter().zip(parts).map(|(run, part)| &run.suites[part.suite as usize]);
+        let columns = schema.fields().iter().map(|field| match field.name().as_str() {
+            "suite" => Ok(text_view_column(suites().map(|suite| Some(&suite.name)))),
+            "task_set" if kind.has_suite() => Ok(text_view_column(suites().map(|suite| Some(&suite.task_set)))),
+            name => run_column(&runs, name),
+        });
+        batch_of(schema.clone(), columns.collect::<Result<_>>()?, parts.len())
+    }
+}
+
+/// One column of `runs`.
+fn run_column(runs: &[&Run], name: &str) -> Result<ArrayRef> {
+    let text = |get: fn(&Run) -> Option<&String>| text_view_column(runs.iter().map(|run| get(run)));
+    Ok(match name {
+        "run" => text(|run| Some(&run.name)),
+        "model" => text(|run| Some(&run.identity.model)),
+        "dataset" => text(|run| Some(&run.identity.dataset)),
+        "label" => text(|run| run.identity.label.as_ref()),
+        "task_set" => text(|run| Some(&run.task_set)),
+        "dataset_version" => text(|run| run.identity.dataset_version.as_ref()),
+        "format" => text(|run| Some(&run.format)),
+        "temperature" => float_column(runs.iter().map(|run| run.identity.temperature)),
+        "ingested_at" => {
+            let times = TimestampMicrosecondArray::from_iter_values(runs.iter().map(|run| run.ingested_at));
+            Arc::new(times.with_timezone("UTC"))
+        }
+        "tags" => {
+            let mut maps = MapColumn::new();
+            runs.iter().try_for_each(|run| maps.push(&run.tags))?;
+            maps.finish()
+        }
+        _ => return Err(Error::query(format!("`{name}` is no column of `runs`"))),
+    })
+}

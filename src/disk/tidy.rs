@@ -1,0 +1,182 @@
+//! Merging small files, and deleting those that nothing needs. Clean-up deletes nothing when unsure.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::access::ListedFile;
+use super::catalog::change::Change;
+use super::data_file::DataFile;
+use super::folder::Writing;
+use super::place::{PARTIAL, Place};
+use super::reader::each_stored;
+use super::snapshot::Needs;
+use crate::error::{Error, Result};
+use crate::model::run::now;
+use crate::model::tables::Kind;
+
+/// Files are merged when this many of one size have piled up, so each row is copied only a few times.
+const PILE: usize = 8;
+/// A file this large costs more to read than to open.
+const LARGE_ROWS: i64 = 256 << 10;
+const LARGE_BYTES: i64 = 4 << 20;
+/// How long an unneeded file stays in a bucket, whose readers may be on machines that our locks do not reach.
+pub const GRACE: Duration = Duration::from_secs(3600);
+
+/// Files of one kind that are to become one, by id.
+type Pile = BTreeMap<i64, DataFile>;
+
+/// What became of the files that nothing refers to.
+#[derive(Default)]
+pub struct Deletion {
+    pub deleted_files: usize,
+    pub deleted_bytes: u64,
+    /// Those that were kept for a reader, or for a bucket's grace period.
+    pub waiting_files: usize,
+}
+
+fn is_small(file: &DataFile) -> bool {
+    file.rows < LARGE_ROWS && file.bytes < LARGE_BYTES
+}
+
+impl Writing<'_> {
+    /// Commits the change that `prepare` returns, which may write data files, and then tidies up.
+    /// Returns a warning if the tidying failed, since the change itself is stored by then.
+    pub fn change(&mut self, prepare: impl FnOnce(&Self) -> Result<Change>) -> Result<Option<String>> {
+        let committed = prepare(self).and_then(|change| self.commit(&change).map(|()| change));
+        if committed.is_err() && matches!(self.place, Place::Folder(_)) {
+            // The failed change left files that nothing refers to. If this fails too, `compact` removes them.
+            let _ = self.delete_unreferenced_files(GRACE, Duration::ZERO);
+        }
+
+        let tidied = self.tidy_after(&committed?);
+        Ok(tidied.err().map(|error| format!("the change is stored, but tidying up after it failed: {error}")))
+    }
+
+    fn tidy_after(&mut self, change: &Change) -> Result<()> {
+        let piles = self.full_piles()?;
+        if !piles.is_empty() {
+            self.merge(&piles)?;
+        }
+        if !piles.is_empty() || !change.removed.is_empty() {
+            self.delete_unreferenced_files(GRACE, Duration::ZERO)?;
+        }
+        Ok(())
+    }
+
+    /// At most one pile of each kind, so that no ingest pays for several.
+    fn full_piles(&self) -> Result<Vec<Pile>> {
+        let mut by_size: BTreeMap<Kind, BTreeMap<u32, Pile>> = BTreeMap::new();
+        for (id, file) in self.catalog.files()?.into_iter().filter(|(_, file)| is_small(file)) {
+            let size = (file.rows.max(1) as u64).ilog(PILE as u64);
+            by_size.entry(file.kind).or_default().entry(size).or_default().insert(id, file);
+        }
+        Ok(by_size.into_values().filter_map(|piles| piles.into_values().find(|pile| pile.len() >= PILE)).collect())
+    }
+
+    /// Merges all small files, and those with rows that no run has any more. Returns how many there were.
+    pub fn merge_all(&mut self) -> Result<usize> {
+        let snapshot = self.catalog.snapshot(&Needs::all())?;
+        let mut live_rows: HashMap<i64, i64> = HashMap::new();
+        for part in snapshot.parts.values().flatten() {
+            *live_rows.entry(part.file_id).or_default() += part.rows;
+        }
+        let has_gaps = |id: &i64| live_rows.get(id) != Some(&snapshot.files[id].rows);
+
+        let mut merged = 0;
+        for kind in Kind::ALL {
+            let mut pile = snapshot.files.clone();
+            pile.retain(|id, file| file.kind == kind && (is_small(file) || has_gaps(id)));
+            if pile.len() > 1 || pile.keys().any(has_gaps) {
+                merged += pile.len();
+                self.merge(&[pile])?;
+            }
+        }
+        Ok(merged)
+    }
+
+    /// Writes the rows of each pile again, and commits the new files in place of the old.
+    fn merge(&mut self, piles: &[Pile]) -> Result<()> {
+        let mut change = Change::default();
+        for pile in piles {
+            let Some(kind) = pile.values().next().map(|file| file.kind) else { continue };
+            let mut parts = Vec::new();
+            for &id in pile.keys() {
+                parts.extend(self.catalog.parts_in(kind, id)?);
+            }
+            if parts.iter().any(|part| part.range().end > pile[&part.file_id].rows) {
+                return Err(Error::damaged("the catalog refers to rows that it does not have"));
+            }
+
+            let writer = self.writer(kind)?;
+            each_stored(&self.place, pile, &parts, |part, rows| writer.push(part.owner(), rows))?;
+            change.written.extend(writer.finish()?);
+            change.superseded.extend(pile.keys());
+        }
+        self.commit(&change)
+    }
+
+    /// Deletes our files that the catalog does not name. It waits up to `patience` for a moment with no readers.
+    pub fn delete_unreferenced_files(&mut self, grace: Duration, patience: Duration) -> Result<Deletion> {
+        let needed: HashSet<String> = self.catalog.files()?.into_values().map(|file| file.name).collect();
+        let (present, mut unneeded): (Vec<_>, Vec<_>) =
+            self.place.list()?.into_iter().partition(|file| needed.contains(&file.name));
+        unneeded.retain(|file| self.is_ours(&file.name));
+        let found = unneeded.len();
+        if let Place::Bucket(_) = self.place {
+            self.keep_within_grace(&mut unneeded, grace)?;
+        }
+
+        // If a file that the catalog names is not there, the fault may be the catalog's, and one of these the file.
+        let is_sure = present.len() == needed.len();
+        if unneeded.is_empty() || !is_sure || !self.readers_leave_within(patience)? {
+            return Ok(Deletion { waiting_files: found, ..Deletion::default() });
+        }
+
+        // Whoever starts to read from now on sees a catalog without these files.
+        for file in &unneeded {
+            self.place.delete(&file.name)?;
+        }
+        Ok(Deletion {
+            deleted_files: unneeded.len(),
+            deleted_bytes: unneeded.iter().map(|file| file.bytes).sum(),
+            waiting_files: found - unneeded.len(),
+        })
+    }
+
+    /// Records when each file was first found to be unneeded, and takes the recent ones off the list.
+    fn keep_within_grace(&mut self, unneeded: &mut Vec<ListedFile>, grace: Duration) -> Result<()> {
+        let recorded = self.catalog.retired()?;
+        let now = now();
+        let since = |file: &ListedFile| recorded.get(&file.name).copied().unwrap_or(now);
+
+        let retired: HashMap<String, i64> = unneeded.iter().map(|file| (file.name.clone(), since(file))).collect();
+        if retired != recorded {
+            self.commit(&Change { retired: Some(retired), ..Change::default() })?;
+        }
+        unneeded.retain(|file| i128::from(now - since(file)) >= grace.as_micros() as i128);
+        Ok(())
+    }
+
+    fn readers_leave_within(&self, patience: Duration) -> Result<bool> {
+        let started = Instant::now();
+        while self.has_readers()? {
+            if started.elapsed() >= patience {
+                return Ok(false);
+            }
+            thread::sleep(Duration::from_millis(20));
+        }
+        Ok(true)
+    }
+
+    /// Whether this store's writers could have made this name: `<store id>-<table>-<16 hex digits>.parquet`.
+    fn is_ours(&self, name: &str) -> bool {
+        let Some((stem, ending)) = name.strip_prefix(&self.prefix()).and_then(|name| name.split_once(".parquet"))
+        else {
+            return false;
+        };
+        let Some((table, random)) = stem.split_once('-') else { return false };
+        let is_random = random.len() == 16 && random.bytes().all(|byte| byte.is_ascii_hexdigit());
+        Kind::named(table).is_some() && is_random && (ending.is_empty() || ending.ends_with(PARTIAL))
+    }
+}

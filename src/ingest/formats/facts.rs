@@ -1,0 +1,75 @@
+//! What a reader learns about a file, besides its rows.
+
+use std::hash::{Hash, Hasher};
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use crate::ingest::stage::piece::PieceId;
+use crate::model::run::{Reported, Tags};
+
+/// What one place says of a run: a file's content, its harness's naming convention, a pattern or the flags.
+///
+/// Stored sources hold a hash of its JSON, so that must not change for a file that was read before.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct RunFields {
+    pub model: Option<String>,
+    pub dataset: Option<String>,
+    pub dataset_version: Option<String>,
+    pub temperature: Option<f64>,
+    pub label: Option<String>,
+    pub tags: Tags,
+}
+
+// Readers give only finite temperatures.
+impl Eq for RunFields {}
+
+impl Hash for RunFields {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let temperature = self.temperature.map(|temperature| temperature.abs().to_bits());
+        (&self.model, &self.dataset, &self.dataset_version, temperature, &self.label, &self.tags).hash(state);
+    }
+}
+
+impl RunFields {
+    /// These fields, with those that they lack taken from `fallback`.
+    pub fn or(self, fallback: Self) -> Self {
+        Self {
+            model: self.model.or(fallback.model),
+            dataset: self.dataset.or(fallback.dataset),
+            dataset_version: self.dataset_version.or(fallback.dataset_version),
+            temperature: self.temperature.or(fallback.temperature),
+            label: self.label.or(fallback.label),
+            tags: fallback.tags.into_iter().chain(self.tags).collect(),
+        }
+    }
+}
+
+/// What holds for a whole file.
+#[derive(Clone, Debug, Default)]
+pub struct Facts {
+    /// The run's folder, where a run is many files. The file's path below it is part of what the file means.
+    pub folder: Option<PathBuf>,
+    /// The path to guess a model from, where the harness's layout offers a better one than the file's.
+    pub name: Option<PathBuf>,
+    pub tags: Tags,
+    pub reported: Vec<Reported>,
+    pub warnings: Vec<String>,
+    /// The file leaves out tasks that failed, so it needs the list of all.
+    pub omits_failures: bool,
+    /// Its plus verdicts are the extra tests alone.
+    pub needs_base: bool,
+    /// It tells base from plus itself, so `--dataset humaneval+` renames no suite.
+    pub own_suites: bool,
+}
+
+/// A file whose rows are in the stage.
+pub struct StagedFile {
+    pub format: &'static str,
+    pub sha256: String,
+    pub bytes: u64,
+    pub facts: Facts,
+    /// A piece for each run that the file speaks of.
+    pub pieces: IndexMap<RunFields, PieceId>,
+}

@@ -1,0 +1,190 @@
+//! What a table's column can mean, and the headers that mean it.
+
+use crate::error::{Error, Result};
+use crate::words::{nearest, quoted};
+
+/// What a column can mean. Most are the column of the same name in a store's tables.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Role {
+    Task,
+    Model,
+    Dataset,
+    /// The dataset's version.
+    Version,
+    Temperature,
+    Label,
+    Tags,
+    Suite,
+    Sample,
+    Passed,
+    Status,
+    Score,
+    /// The verdict of the extra tests, beside the base one.
+    Plus,
+    /// A task's samples, in a table of counts.
+    N,
+    /// A task's passes, in a table of counts.
+    C,
+    /// The share of samples that passed.
+    Rate,
+    Timeouts,
+    Errors,
+    RawStatus,
+    Answer,
+    Selector,
+    FailedTests,
+    Message,
+    Code,
+    InputTokens,
+    OutputTokens,
+    Cost,
+    Seconds,
+    Attributes,
+}
+
+/// How people name one role.
+pub struct RoleNames {
+    pub role: Role,
+    /// Its name in `--column FIELD=NAME`.
+    pub field: &'static str,
+    /// The headers that mean it, best first, with spaces between them.
+    pub headers: &'static str,
+}
+
+const fn names(role: Role, field: &'static str, headers: &'static str) -> RoleNames {
+    RoleNames { role, field, headers }
+}
+
+/// Every role. An earlier one has the first pick of a header that two could take. docs/formats.md lists them.
+pub const ROLES: &[RoleNames] = &[
+    names(
+        Role::Task,
+        "task_id",
+        "task_id example_id problem_id question_id instance_id doc_id item_id task_name qid task problem id idx question",
+    ),
+    names(Role::Model, "model", "model model_name model_id system run"),
+    names(Role::Dataset, "dataset", "dataset benchmark benchmark_id dataset_name task"),
+    names(Role::Version, "dataset_version", "dataset_version"),
+    names(Role::Temperature, "temperature", "temperature temp"),
+    names(Role::Label, "label", "label variant checkpoint run"),
+    names(Role::Tags, "tags", "tags hyperparams"),
+    names(Role::Suite, "suite", "suite test_suite grader scorer"),
+    names(Role::Sample, "sample", "sample sample_id sample_idx sample_index completion_id trial attempt rollout"),
+    names(
+        Role::Passed,
+        "passed",
+        "passed pass correct is_correct success solved resolved is_resolved verdict graded_list base_passed",
+    ),
+    names(Role::Status, "status", "status result outcome base_status"),
+    names(Role::Score, "score", "score scores reward"),
+    names(Role::Plus, "plus_passed", "plus_passed passed_plus plus_status"),
+    names(Role::N, "n", "n n_samples num_samples count samples attempts trials"),
+    names(Role::C, "c", "c n_correct num_correct correct_count n_passed num_passed successes passes"),
+    names(Role::Rate, "pass1", "pass1 pass@1 pass_at_1 pass_rate"),
+    names(Role::Timeouts, "timeouts", "timeouts"),
+    names(Role::Errors, "errors", "errors"),
+    names(Role::RawStatus, "raw_status", "raw_status"),
+    names(Role::Answer, "answer", "predicted_answer extracted_answer prediction pred answer"),
+    names(Role::Selector, "selector", "selector reward_model_score rm_score"),
+    names(Role::FailedTests, "failed_tests", "failed_tests"),
+    names(Role::Message, "message", "message error_message"),
+    names(
+        Role::Code,
+        "code",
+        "code completion generation solution response output program code_list completions responses",
+    ),
+    names(Role::InputTokens, "input_tokens", "input_tokens prompt_tokens"),
+    names(Role::OutputTokens, "output_tokens", "output_tokens completion_tokens"),
+    names(Role::Cost, "cost_usd", "cost_usd cost"),
+    names(Role::Seconds, "seconds", "seconds duration latency"),
+    names(Role::Attributes, "attributes", "attributes"),
+];
+
+impl Role {
+    /// The roles that say whether samples passed. A table needs one.
+    pub const GRADES: [Self; 5] = [Self::Passed, Self::Status, Self::Score, Self::C, Self::Rate];
+    /// The roles that tell runs apart.
+    pub const OF_RUNS: [Self; 6] =
+        [Self::Model, Self::Dataset, Self::Version, Self::Temperature, Self::Label, Self::Tags];
+    /// The roles that say more of a sample than its verdict and its code.
+    pub const DETAILS: [Self; 9] = [
+        Self::RawStatus,
+        Self::Answer,
+        Self::Selector,
+        Self::FailedTests,
+        Self::Message,
+        Self::InputTokens,
+        Self::OutputTokens,
+        Self::Cost,
+        Self::Seconds,
+    ];
+
+    /// Its name in `--column`.
+    pub fn field(self) -> &'static str {
+        ROLES.iter().find(|names| names.role == self).map_or("", |names| names.field)
+    }
+}
+
+/// A header without case or punctuation: `Task ID`, `task-id` and `taskId` are all `taskid`.
+pub fn plain_header(name: &str) -> String {
+    name.chars().filter(|&c| c.is_alphanumeric() || "@+".contains(c)).flat_map(char::to_lowercase).collect()
+}
+
+/// Whether a [`plain_header`] is one of `headers`, which have spaces between them.
+pub fn is_among(plain: &str, headers: &str) -> bool {
+    headers.split(' ').any(|header| header.bytes().filter(|&byte| byte != b'_').eq(plain.bytes()))
+}
+
+/// How many of a row's cells are headers that we know.
+pub fn known_headers(cells: &[String]) -> usize {
+    let is_known = |plain: &String| ROLES.iter().any(|names| is_among(plain, names.headers));
+    cells.iter().map(|cell| plain_header(cell)).filter(is_known).count()
+}
+
+/// The user's `--column` choices.
+#[derive(Clone, Debug, Default)]
+pub struct Choices {
+    /// A role and its column. An empty name leaves the role unread.
+    pub roles: Vec<(Role, String)>,
+    /// Further columns that describe the task.
+    pub attributes: Vec<String>,
+}
+
+impl Choices {
+    /// Reads pairs of a field and a column.
+    pub fn new(pairs: &[(String, String)]) -> Result<Self> {
+        let mut choices = Self::default();
+        for (field, column) in pairs {
+            match ROLES.iter().find(|names| names.field == field) {
+                Some(names) => choices.roles.push((names.role, column.clone())),
+                None if field == "attribute" => choices.attributes.push(column.clone()),
+                None => {
+                    let near = nearest(field, ROLES.iter().map(|names| names.field));
+                    return Err(Error::input(format!("`--column` knows no field {}", quoted(field)))
+                        .with_hint(format!("write FIELD=YOUR_COLUMN; the nearest fields are {near}")));
+                }
+            }
+        }
+        Ok(choices)
+    }
+
+    /// Whether the user chose nothing.
+    pub fn is_empty(&self) -> bool {
+        self.roles.is_empty() && self.attributes.is_empty()
+    }
+
+    /// Whether the user gave the role a column, or said that it has none.
+    pub fn settles(&self, role: Role) -> bool {
+        self.roles.iter().any(|(chosen, _)| *chosen == role)
+    }
+
+    /// Whether the user gave the role a column.
+    pub fn fills(&self, role: Role) -> bool {
+        self.roles.iter().any(|(chosen, column)| *chosen == role && !column.is_empty())
+    }
+
+    /// Every column that the user named.
+    pub fn columns(&self) -> impl Iterator<Item = &String> {
+        self.roles.iter().map(|(_, column)| column).chain(&self.attributes).filter(|column| !column.is_empty())
+    }
+}

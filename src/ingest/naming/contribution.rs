@@ -1,0 +1,52 @@
+//! What naming hands to merging.
+
+use std::path::PathBuf;
+
+use crate::ingest::gather::{Gathered, GatheredFile};
+use crate::ingest::stage::piece::PieceId;
+use crate::model::run::{Identity, Source, Tags};
+
+/// What one file, or one run's folder, gives one run.
+#[derive(Clone, Debug)]
+pub struct Contribution {
+    pub identity: Identity,
+    pub tags: Tags,
+    /// The file or the folder.
+    pub origin: PathBuf,
+    /// Whether a flag or the pattern set the model.
+    pub model_was_given: bool,
+    /// Whether its base suite is really plus, as with a dataset called `humaneval+`.
+    pub as_plus: bool,
+    pub pieces: Vec<FilePiece>,
+}
+
+/// A staged piece, and the file that it came from.
+#[derive(Clone, Debug)]
+pub struct FilePiece {
+    /// The file's position among the gathered ones.
+    pub file: usize,
+    pub piece: PieceId,
+    pub source: Source,
+}
+
+impl Contribution {
+    /// The files that it comes from.
+    pub fn files<'a>(&self, gathered: &'a Gathered<'_>) -> impl Iterator<Item = &'a GatheredFile> {
+        self.pieces.iter().map(|piece| &gathered.files[piece.file])
+    }
+
+    /// Those files' paths, as the user would type them.
+    pub fn shown_paths(&self, gathered: &Gathered<'_>) -> Vec<PathBuf> {
+        self.files(gathered).map(|file| file.entry.shown.clone()).collect()
+    }
+
+    /// The catalog's records of its pieces.
+    pub fn sources(&self) -> impl Iterator<Item = &Source> {
+        self.pieces.iter().map(|piece| &piece.source)
+    }
+
+    /// Whether its files leave out the tasks that failed.
+    pub fn omits_failures(&self, gathered: &Gathered<'_>) -> bool {
+        self.files(gathered).any(|file| file.staged.facts.omits_failures)
+    }
+}

@@ -1,0 +1,95 @@
+//! A model's name from a path, for files that do not name one.
+
+use std::collections::{HashMap, HashSet};
+
+use indexmap::IndexMap;
+
+use super::contribution::Contribution;
+use crate::ingest::gather::Gathered;
+use crate::ingest::options::Merge;
+use crate::model::run::Identity;
+
+/// What harnesses and formats add to a file's name.
+const ENDINGS: &str = ".gz .zst .zstd .bak .json .jsonl .ndjson .csv .tsv .txt .parquet .xlsx .eval \
+    _eval_results .eval_results _results -results .results";
+
+/// Names of files and folders that say nothing of the model.
+const VAGUE: &str = "samples sample generated generations eval eval_results results result output outputs logs \
+    report predictions completions scores data samples-sanitized";
+
+/// Names each unnamed model after its file, with as many folders as keep files of different folders apart.
+pub fn guess_models(contributions: &mut [Contribution], gathered: &Gathered<'_>) {
+    // Only those that agree in every other field need to be told apart.
+    let mut groups: IndexMap<Identity, Vec<&mut Contribution>> = IndexMap::new();
+    for contribution in contributions.iter_mut().filter(|contribution| contribution.identity.model.is_empty()) {
+        groups.entry(contribution.identity.clone()).or_default().push(contribution);
+    }
+
+    for group in groups.into_values() {
+        let paths: Vec<Vec<String>> = group.iter().map(|contribution| possible_names(contribution, gathered)).collect();
+        let models = if gathered.options.merge == Merge::Append {
+            vec![shared_name(&paths); paths.len()]
+        } else {
+            distinct_names(&paths)
+        };
+        for (contribution, model) in group.into_iter().zip(models) {
+            contribution.identity.model = if model.is_empty() { "unnamed".into() } else { model };
+        }
+    }
+}
+
+/// The names on a contribution's path that could be a model's, nearest first.
+fn possible_names(contribution: &Contribution, gathered: &Gathered<'_>) -> Vec<String> {
+    let dataset = &contribution.identity.dataset;
+    let path = gathered.files[contribution.pieces[0].file].staged.facts.name.as_ref().unwrap_or(&contribution.origin);
+    let mut names: Vec<String> =
+        path.iter().rev().filter(|name| *name != "/").map(|name| name.to_string_lossy().into()).collect();
+    if let Some(file) = names.first_mut() {
+        *file = if file == "-" { "stdin".into() } else { without_dataset(stem(file), dataset).replace("--", "/") };
+    }
+
+    let says_little = |name: &str| name == dataset || VAGUE.split(' ').any(|vague| vague == name);
+    let first = names.iter().position(|name| !says_little(&name.to_lowercase())).unwrap_or(0);
+    names.split_off(first)
+}
+
+/// Appended files are one run, named after the nearest name that all their paths have.
+fn shared_name(paths: &[Vec<String>]) -> String {
+    let shared = paths[0].iter().find(|name| paths.iter().all(|names| names.contains(name)));
+    shared.or(paths[0].first()).cloned().unwrap_or_default()
+}
+
+/// For each path, the fewest of its names that no other path ends in.
+fn distinct_names(paths: &[Vec<String>]) -> Vec<String> {
+    let mut paths_ending_in: HashMap<&[String], usize> = HashMap::new();
+    for names in paths.iter().collect::<HashSet<_>>() {
+        for depth in 1..=names.len() {
+            *paths_ending_in.entry(&names[..depth]).or_default() += 1;
+        }
+    }
+
+    let name = |names: &Vec<String>| {
+        let depth = (1..=names.len()).find(|&depth| paths_ending_in[&names[..depth]] == 1).unwrap_or(names.len());
+        names[..depth].iter().rev().map(String::as_str).collect::<Vec<_>>().join("/")
+    };
+    paths.iter().map(name).collect()
+}
+
+/// A file's name without any of the [`ENDINGS`].
+fn stem(name: &str) -> &str {
+    match ENDINGS.split(' ').find_map(|ending| before(name, ending)) {
+        Some(shorter) => stem(shorter),
+        None => name,
+    }
+}
+
+/// `llama-mbpp` and `llama-humaneval` are one model.
+fn without_dataset<'a>(name: &'a str, dataset: &str) -> &'a str {
+    ["-", "_", "."].iter().find_map(|mark| before(before(name, dataset)?, mark)).unwrap_or(name)
+}
+
+/// What comes before an ending in any case, if something does.
+fn before<'a>(name: &'a str, ending: &str) -> Option<&'a str> {
+    let (rest, end) = name.split_at_checked(name.len().checked_sub(ending.len())?)?;
+    (end.eq_ignore_ascii_case(ending) && !rest.is_empty()).then_some(rest)
+}

@@ -1,0 +1,108 @@
+//! One writer's latest rows of one piece, until they are sorted into blocks.
+
+use std::ops::Range;
+
+use super::piece::{BLOCK_BYTES, Block, HeldBytes, PieceId, Summary};
+use super::row::Row;
+
+/// Encoded rows in the order they were written.
+#[derive(Default)]
+pub struct Buffer {
+    pub piece: PieceId,
+    /// Of all the rows that this buffer has had.
+    pub summary: Summary,
+    bytes: Vec<u8>,
+    stretches: Vec<TaskStretch>,
+}
+
+/// Consecutive rows of one task. Sorting moves these, and not single rows.
+#[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
+struct TaskStretch {
+    task: u32,
+    start: u32,
+    end: u32,
+    rows: u32,
+}
+
+/// A block whose bytes are a range of those that were sorted, and have no home yet.
+pub struct Cut {
+    pub piece: PieceId,
+    first_task: u32,
+    last_task: u32,
+    rows: u64,
+    bytes: Range<usize>,
+}
+
+impl Cut {
+    /// The block, given where the sorted bytes went.
+    pub fn into_block(self, sorted: &HeldBytes) -> Block {
+        Block {
+            first_task: self.first_task,
+            last_task: self.last_task,
+            rows: self.rows,
+            bytes: sorted.slice(self.bytes),
+        }
+    }
+}
+
+impl Buffer {
+    /// An empty buffer for a piece.
+    pub fn new(piece: PieceId) -> Self {
+        Self { piece, ..Self::default() }
+    }
+
+    /// The size of its rows.
+    pub fn bytes(&self) -> usize {
+        self.bytes.len()
+    }
+
+    /// Adds a row, and returns the memory that it takes.
+    #[inline]
+    pub fn push(&mut self, row: &Row<'_>, code: &str) -> usize {
+        let start = self.bytes.len();
+        row.encode(code, &mut self.bytes);
+        let end = self.bytes.len();
+
+        match self.stretches.last_mut() {
+            Some(last) if last.task == row.task && start - (last.start as usize) < BLOCK_BYTES => {
+                last.end = end as u32;
+                last.rows += 1;
+                end - start
+            }
+            _ => {
+                self.stretches.push(TaskStretch { task: row.task, start: start as u32, end: end as u32, rows: 1 });
+                end - start + size_of::<TaskStretch>()
+            }
+        }
+    }
+
+    /// Moves the rows to the end of `sorted`, in order of task, and adds the blocks they make to `cuts`.
+    pub fn drain_sorted(&mut self, sorted: &mut Vec<u8>, cuts: &mut Vec<Cut>) {
+        self.stretches.sort_unstable();
+        for TaskStretch { task, start, end, rows } in self.stretches.drain(..) {
+            let from = sorted.len();
+            sorted.extend_from_slice(&self.bytes[start as usize..end as usize]);
+            match cuts.last_mut() {
+                Some(cut) if cut.piece == self.piece && cut.bytes.len() < BLOCK_BYTES => {
+                    cut.last_task = task;
+                    cut.rows += u64::from(rows);
+                    cut.bytes.end = sorted.len();
+                }
+                _ => cuts.push(Cut {
+                    piece: self.piece,
+                    first_task: task,
+                    last_task: task,
+                    rows: rows.into(),
+                    bytes: from..sorted.len(),
+                }),
+            }
+        }
+        self.bytes.clear();
+    }
+
+    /// Gives back the memory of a buffer that has been drained.
+    pub fn release_memory(&mut self) {
+        self.bytes = Vec::new();
+        self.stretches = Vec::new();
+    }
+}

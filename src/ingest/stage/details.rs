@@ -1,0 +1,186 @@
+//! The details of a staged row as bytes. Most rows have few or none, so only those that are known are written.
+
+use std::borrow::Cow;
+
+use super::values::{Outcome, Sample};
+use super::wire::{Put, Reader};
+use crate::model::run::Tags;
+use crate::model::verdict::{Status, Tally};
+
+/// One field of an [`Outcome`] or a [`Sample`].
+#[derive(Clone, Copy)]
+enum Detail {
+    Code,
+    RawStatus,
+    FailedTests,
+    SampleId,
+    Answer,
+    Message,
+    Score,
+    Selector,
+    InputTokens,
+    OutputTokens,
+    Cost,
+    Seconds,
+}
+
+/// Which details a row has.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct DetailSet(pub u16);
+
+impl DetailSet {
+    const ONLY_CODE: Self = Self(0).with(Detail::Code);
+    const OF_SAMPLES: Self =
+        Self::ONLY_CODE.with(Detail::InputTokens).with(Detail::OutputTokens).with(Detail::Cost).with(Detail::Seconds);
+
+    const fn with(self, detail: Detail) -> Self {
+        Self(self.0 | 1 << detail as u16)
+    }
+
+    fn has(self, detail: Detail) -> bool {
+        self.with(detail) == self
+    }
+
+    /// Whether any field of a [`Sample`] is known.
+    pub fn describes_sample(self) -> bool {
+        self.0 & Self::OF_SAMPLES.0 != 0
+    }
+
+    /// Whether any field of an [`Outcome`] is known, besides its status.
+    pub fn describes_outcome(self) -> bool {
+        self.0 & !Self::OF_SAMPLES.0 != 0
+    }
+}
+
+/// Writes the details that are known, and returns which they are. The caller puts the code after them, so that it
+/// is copied only once.
+#[inline]
+pub fn encode_details(out: &mut Vec<u8>, outcome: &Outcome<'_>, sample: &Sample<'_>) -> DetailSet {
+    let mut encoder = Encoder { out, known: DetailSet::default() };
+    encoder.put(Detail::SampleId, outcome.sample_id.as_deref(), Vec::put_text);
+    encoder.put(Detail::RawStatus, outcome.raw_status.as_deref(), Vec::put_text);
+    encoder.put(Detail::Answer, outcome.answer.as_deref(), Vec::put_text);
+    encoder.put(Detail::Message, outcome.message.as_deref(), Vec::put_text);
+    encoder.put(Detail::Score, outcome.score, Vec::put_float);
+    encoder.put(Detail::Selector, outcome.selector, Vec::put_float);
+    encoder.put(Detail::FailedTests, outcome.failed_tests.as_ref(), |out, tests| {
+        out.put_int(tests.len() as u64);
+        tests.iter().for_each(|test| out.put_text(test));
+    });
+    encoder.put(Detail::InputTokens, sample.input_tokens.map(i64::cast_unsigned), Vec::put_int);
+    encoder.put(Detail::OutputTokens, sample.output_tokens.map(i64::cast_unsigned), Vec::put_int);
+    encoder.put(Detail::Cost, sample.cost_usd, Vec::put_float);
+    encoder.put(Detail::Seconds, sample.seconds, Vec::put_float);
+    encoder.put(Detail::Code, sample.code.as_ref(), |_, _| {});
+    encoder.known
+}
+
+struct Encoder<'a> {
+    out: &'a mut Vec<u8>,
+    known: DetailSet,
+}
+
+impl Encoder<'_> {
+    #[inline(always)]
+    fn put<T>(&mut self, detail: Detail, value: Option<T>, put: impl FnOnce(&mut Vec<u8>, T)) {
+        if let Some(value) = value {
+            self.known = self.known.with(detail);
+            put(self.out, value);
+        }
+    }
+}
+
+/// A sample's details as they were staged.
+pub struct StagedSample<'a> {
+    /// Everything but the code, unless none of it is known.
+    pub usage: Option<Sample<'a>>,
+    /// UTF-8. It is left as bytes, because checking it again would mean reading it all.
+    pub code: Option<&'a [u8]>,
+}
+
+/// Reads details in the order that [`encode_details`] wrote them.
+pub struct Decoder<'a> {
+    input: Reader<'a>,
+    known: DetailSet,
+}
+
+impl<'a> Decoder<'a> {
+    /// Starts on the bytes of one row's details.
+    pub fn new(bytes: &'a [u8], known: DetailSet) -> Self {
+        Self { input: Reader(bytes), known }
+    }
+
+    /// The verdict's details. Its status is not among them.
+    pub fn outcome(&mut self) -> Outcome<'a> {
+        let text = |input: &mut Reader<'a>| Cow::from(input.text());
+        Outcome {
+            status: Status::default(),
+            sample_id: self.get(Detail::SampleId, text),
+            raw_status: self.get(Detail::RawStatus, text),
+            answer: self.get(Detail::Answer, text),
+            message: self.get(Detail::Message, text),
+            score: self.get(Detail::Score, Reader::float),
+            selector: self.get(Detail::Selector, Reader::float),
+            failed_tests: self.get(Detail::FailedTests, |input| (0..input.int()).map(|_| text(input)).collect()),
+        }
+    }
+
+    /// The sample's details.
+    #[inline]
+    pub fn sample(mut self) -> StagedSample<'a> {
+        if self.known == DetailSet::ONLY_CODE {
+            return StagedSample { usage: None, code: Some(self.input.0) };
+        }
+
+        // The verdict's details come first.
+        self.outcome();
+        let usage = Sample {
+            code: None,
+            input_tokens: self.get(Detail::InputTokens, Reader::int).map(u64::cast_signed),
+            output_tokens: self.get(Detail::OutputTokens, Reader::int).map(u64::cast_signed),
+            cost_usd: self.get(Detail::Cost, Reader::float),
+            seconds: self.get(Detail::Seconds, Reader::float),
+        };
+        let is_known =
+            usage.input_tokens.or(usage.output_tokens).is_some() || usage.cost_usd.or(usage.seconds).is_some();
+        StagedSample { usage: is_known.then_some(usage), code: self.get(Detail::Code, |rest| rest.0) }
+    }
+
+    #[inline(always)]
+    fn get<T>(&mut self, detail: Detail, read: impl FnOnce(&mut Reader<'a>) -> T) -> Option<T> {
+        self.known.has(detail).then(|| read(&mut self.input))
+    }
+}
+
+/// Writes the counts that a table can state.
+pub fn encode_counts(out: &mut Vec<u8>, tally: Tally) {
+    for count in [Some(tally.n), Some(tally.c), tally.timeouts, tally.errors] {
+        // 0 stands for unknown.
+        out.put_int(count.map_or(0, |count| count as u64 + 1));
+    }
+}
+
+/// Reads what [`encode_counts`] wrote.
+pub fn decode_counts(bytes: &[u8]) -> Tally {
+    let mut input = Reader(bytes);
+    let mut next = || input.int().checked_sub(1).map(u64::cast_signed);
+    Tally { n: next().unwrap_or(0), c: next().unwrap_or(0), timeouts: next(), errors: next(), ..Tally::default() }
+}
+
+/// Writes a task's attributes.
+pub fn encode_attributes(out: &mut Vec<u8>, attributes: &Tags) {
+    for (name, value) in attributes {
+        out.put_text(name);
+        out.put_text(value);
+    }
+}
+
+/// Reads what [`encode_attributes`] wrote.
+pub fn decode_attributes(bytes: &[u8]) -> Tags {
+    let mut input = Reader(bytes);
+    let mut attributes = Tags::new();
+    while !input.is_empty() {
+        attributes.insert(input.text().into(), input.text().into());
+    }
+    attributes
+}

@@ -1,0 +1,106 @@
+//! What the stage keeps of one piece: blocks of rows, and a summary of them.
+
+use std::ops::Range;
+
+use bytes::Bytes;
+
+use super::values::SuiteId;
+
+/// A piece's number in the stage.
+pub type PieceId = usize;
+
+/// About how large a [`Block`] is.
+pub const BLOCK_BYTES: usize = 64 << 10;
+
+/// The rows that one file gives one run.
+#[derive(Debug, Default)]
+pub struct Piece {
+    pub blocks: Vec<Block>,
+    pub summary: Summary,
+}
+
+/// Encoded rows of one piece, sorted by task.
+#[derive(Clone, Debug)]
+pub struct Block {
+    pub first_task: u32,
+    pub last_task: u32,
+    pub rows: u64,
+    pub bytes: HeldBytes,
+}
+
+/// Where some of the stage's bytes are.
+#[derive(Clone, Debug)]
+pub enum HeldBytes {
+    InMemory(Bytes),
+    /// A range of the stage's scratch file.
+    Spilled(Range<usize>),
+}
+
+impl HeldBytes {
+    /// How many bytes they are.
+    pub fn len(&self) -> usize {
+        match self {
+            Self::InMemory(bytes) => bytes.len(),
+            Self::Spilled(range) => range.len(),
+        }
+    }
+
+    /// Some of them, with no copy.
+    pub fn slice(&self, within: Range<usize>) -> Self {
+        match self {
+            Self::InMemory(bytes) => Self::InMemory(bytes.slice(within)),
+            Self::Spilled(range) => Self::Spilled(range.start + within.start..range.start + within.end),
+        }
+    }
+}
+
+/// What can be asked about a piece without reading its rows.
+#[derive(Clone, Debug, Default)]
+pub struct Summary {
+    /// The rows of verdicts or counts in each suite.
+    pub suite_rows: Vec<(SuiteId, u64)>,
+    /// Whether any verdict names its sample, and whether any goes by its position.
+    pub has_ids: bool,
+    pub has_positions: bool,
+    pub has_counts: bool,
+    /// What every task id has before its `/`: `Some("")` when they disagree.
+    pub family: Option<String>,
+}
+
+impl Summary {
+    /// Counts more rows of a suite.
+    #[inline]
+    pub fn count_rows(&mut self, suite: SuiteId, more: u64) {
+        match self.suite_rows.iter_mut().find(|(known, _)| *known == suite) {
+            Some((_, rows)) => *rows += more,
+            None => self.suite_rows.push((suite, more)),
+        }
+    }
+
+    /// Notes the family of another task id.
+    pub fn meet_family(&mut self, family: &str) {
+        match &mut self.family {
+            None => self.family = Some(family.into()),
+            Some(shared) if shared != family => shared.clear(),
+            Some(_) => {}
+        }
+    }
+
+    /// Whether any row is of this suite.
+    pub fn has_suite(&self, suite: SuiteId) -> bool {
+        self.suite_rows.iter().any(|(known, _)| *known == suite)
+    }
+
+    /// Takes in the summary of further rows.
+    pub fn add(&mut self, other: &Self) {
+        self.has_ids |= other.has_ids;
+        self.has_positions |= other.has_positions;
+        self.has_counts |= other.has_counts;
+        for &(suite, rows) in &other.suite_rows {
+            self.count_rows(suite, rows);
+        }
+        if let Some(family) = &other.family {
+            self.meet_family(family);
+        }
+    }
+}

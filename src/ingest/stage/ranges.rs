@@ -1,0 +1,146 @@
+//! Reading the stage back, a range of tasks at a time.
+
+use std::collections::BTreeMap;
+use std::mem;
+use std::ops::Range;
+
+use arrow::array::{StringViewArray, StringViewBuilder};
+use bytes::Bytes;
+
+use super::Stage;
+use super::piece::{Block, PieceId};
+use super::row::Row;
+use crate::error::{Error, Result};
+use crate::pool::lock;
+
+/// About how many bytes of rows one range holds.
+const RANGE_BYTES: usize = 4 << 20;
+
+/// Every row that some pieces have for a range of task numbers.
+pub struct TaskRange {
+    tasks: Range<u32>,
+    blocks: Vec<PieceBlock>,
+}
+
+/// A block, and where it belongs.
+#[derive(Clone)]
+struct PieceBlock {
+    /// Its piece's position in the list that is read back.
+    piece: u32,
+    /// Its own position in the piece.
+    order: usize,
+    block: Block,
+}
+
+/// A [`TaskRange`] in memory.
+pub struct LoadedRange {
+    tasks: Range<u32>,
+    most_rows: usize,
+    /// Each block's bytes, after its piece's position.
+    blocks: Vec<(u32, Bytes)>,
+}
+
+impl Stage {
+    /// Divides the rows of some pieces at task boundaries. A task with over `most_rows` is refused here, before
+    /// anything that large is in memory.
+    pub fn task_ranges(&self, pieces: impl Iterator<Item = PieceId>, most_rows: u64) -> Result<Vec<TaskRange>> {
+        let mut blocks = self.blocks_of(pieces);
+        blocks.sort_by_key(|entry| entry.block.first_task);
+        for same_start in blocks.chunk_by(|a, b| a.block.first_task == b.block.first_task) {
+            let of_one_task = same_start.iter().filter(|entry| entry.block.last_task == entry.block.first_task);
+            if of_one_task.map(|entry| entry.block.rows).sum::<u64>() > most_rows {
+                return Err(Error::limit("a task is over the limit of 10 million samples"));
+            }
+        }
+        Ok(divide(blocks))
+    }
+
+    fn blocks_of(&self, pieces: impl Iterator<Item = PieceId>) -> Vec<PieceBlock> {
+        let all = lock(&self.pieces);
+        let mut blocks = Vec::new();
+        for (piece, id) in (0..).zip(pieces) {
+            blocks.extend(all[id].blocks.iter().cloned().enumerate().map(|(order, block)| PieceBlock {
+                piece,
+                order,
+                block,
+            }));
+        }
+        blocks
+    }
+
+    /// Brings a range's rows into memory.
+    pub fn load(&self, TaskRange { tasks, mut blocks }: TaskRange) -> Result<LoadedRange> {
+        blocks.sort_by_key(|entry| (entry.piece, entry.order));
+        Ok(LoadedRange {
+            tasks,
+            most_rows: blocks.iter().map(|entry| entry.block.rows as usize).sum(),
+            blocks: blocks
+                .iter()
+                .map(|entry| Ok((entry.piece, self.fetch(&entry.block.bytes)?)))
+                .collect::<Result<_>>()?,
+        })
+    }
+}
+
+/// Groups blocks, which are in order of their first task, into ranges.
+fn divide(blocks: Vec<PieceBlock>) -> Vec<TaskRange> {
+    let mut ranges = Vec::new();
+    let mut range = TaskRange { tasks: 0..u32::MAX, blocks: Vec::new() };
+    let mut own_bytes = 0;
+    let mut carried_bytes = 0;
+
+    for entry in blocks {
+        // Blocks that straddle a cut are read on both sides, so a range must be worth at least that much.
+        let task = entry.block.first_task;
+        let starts_a_task = range.blocks.last().is_some_and(|last| last.block.first_task < task);
+        if starts_a_task && own_bytes >= RANGE_BYTES.max(carried_bytes) {
+            let carried: Vec<_> = range.blocks.iter().filter(|open| open.block.last_task >= task).cloned().collect();
+            own_bytes = 0;
+            carried_bytes = carried.iter().map(|open| open.block.bytes.len()).sum();
+            range.tasks.end = task;
+            ranges.push(mem::replace(&mut range, TaskRange { tasks: task..u32::MAX, blocks: carried }));
+        }
+        own_bytes += entry.block.bytes.len();
+        range.blocks.push(entry);
+    }
+    ranges.push(range);
+    ranges
+}
+
+impl LoadedRange {
+    /// The rows, in order of task number, piece and line. Those of one line are in the order they were written.
+    pub fn rows(&self) -> Vec<Row<'_>> {
+        let mut rows = Vec::with_capacity(self.most_rows);
+        for (piece, bytes) in &self.blocks {
+            // Each row says where the next starts, so decoding would wait for memory at every row. One sweep
+            // brings the whole block into the cache first.
+            std::hint::black_box(bytes.iter().step_by(64).fold(0, |bits, byte| bits | byte));
+            rows.extend(Row::decode_all(bytes, *piece).filter(|row| self.tasks.contains(&row.task)));
+        }
+        rows.sort_by_key(|row| (row.task, row.piece, row.line));
+        rows
+    }
+
+    /// A column of texts that lie in this range's rows. It points at them, and copies none.
+    pub fn column_of<'a>(&'a self, texts: impl Iterator<Item = Option<&'a [u8]>>) -> Result<StringViewArray> {
+        let mut column = StringViewBuilder::with_capacity(self.most_rows);
+        let mut block_at_address = BTreeMap::new();
+        for (_, bytes) in &self.blocks {
+            block_at_address.insert(bytes.as_ptr() as usize, column.append_block(bytes.clone().into()));
+        }
+
+        for text in texts {
+            match text {
+                None => column.append_null(),
+                Some([]) => column.append_value(""),
+                Some(text) => {
+                    let address = text.as_ptr() as usize;
+                    let (start, block) =
+                        block_at_address.range(..=address).next_back().expect("the text is in a block");
+                    column.try_append_view(*block, (address - start) as u32, text.len() as u32)?;
+                }
+            }
+        }
+        Ok(column.finish())
+    }
+}

@@ -1,0 +1,96 @@
+//! What a format's reader says of a sample.
+
+use std::borrow::Cow;
+use std::hash::BuildHasher;
+
+use crate::model::verdict::Status;
+
+/// A suite's number within one ingest.
+pub type SuiteId = u32;
+
+/// The number of suite `base`.
+pub const BASE_ID: SuiteId = 0;
+/// The number of suite `plus`.
+pub const PLUS_ID: SuiteId = 1;
+/// For a sample that broke before any grader saw it: the row stands for one in each of the run's suites.
+pub const EVERY_SUITE: SuiteId = u32::MAX;
+
+/// Which of a task's samples a row is about.
+#[derive(Clone, Copy, Debug)]
+pub enum Key<'a> {
+    /// The next in this suite: its position stands in for an id.
+    Next,
+    /// The one of the row just written.
+    Same,
+    /// The one with this id.
+    Number(u64),
+    /// The one with this id, which is no number.
+    Name(&'a str),
+}
+
+/// Key values from here up are the hashes of names. Those below are numbers.
+pub const FIRST_NAME: u64 = 1 << 63;
+
+impl<'a> Key<'a> {
+    /// The key for a file's own id.
+    pub fn parse(id: &'a str) -> Self {
+        id.parse::<i64>().ok().and_then(|number| u64::try_from(number).ok()).map_or(Self::Name(id), Self::Number)
+    }
+
+    /// A number that is equal for equal ids; 0 where there is no id.
+    pub fn value(self) -> u64 {
+        match self {
+            Self::Next | Self::Same => 0,
+            Self::Number(number) => number,
+            Self::Name(name) => foldhash::quality::FixedState::default().hash_one(name) | FIRST_NAME,
+        }
+    }
+}
+
+/// One suite's verdict on one sample. The fields are the columns of `outcomes`.
+#[derive(Clone, Debug, Default)]
+pub struct Outcome<'a> {
+    pub status: Status,
+    pub raw_status: Option<Cow<'a, str>>,
+    /// Only where it is neither 0 nor 1.
+    pub score: Option<f64>,
+    pub answer: Option<Cow<'a, str>>,
+    pub selector: Option<f64>,
+    pub failed_tests: Option<Vec<Cow<'a, str>>>,
+    pub message: Option<Cow<'a, str>>,
+    pub sample_id: Option<Cow<'a, str>>,
+}
+
+impl<'a> Outcome<'a> {
+    /// A verdict, and the harness's own word for it.
+    pub fn new(status: Status, raw_status: Option<Cow<'a, str>>) -> Self {
+        Self { status, raw_status, ..Self::default() }
+    }
+
+    /// The verdict that a score stands for: a pass is a score of at least 1.
+    pub fn scored(score: f64) -> Self {
+        let is_partial = score != 0.0 && score != 1.0;
+        Self { status: Status::of(score >= 1.0), score: is_partial.then_some(score), ..Self::default() }
+    }
+}
+
+/// What is known of a sample whatever the suite. The fields are the columns of `samples`.
+#[derive(Clone, Debug, Default)]
+pub struct Sample<'a> {
+    pub code: Option<Cow<'a, str>>,
+    pub input_tokens: Option<i64>,
+    pub output_tokens: Option<i64>,
+    pub cost_usd: Option<f64>,
+    pub seconds: Option<f64>,
+}
+
+impl<'a> Sample<'a> {
+    /// A sample of which nothing is known.
+    pub const UNKNOWN: Sample<'static> =
+        Sample { code: None, input_tokens: None, output_tokens: None, cost_usd: None, seconds: None };
+
+    /// A sample of which only the code is known.
+    pub fn code(code: Option<Cow<'a, str>>) -> Self {
+        Self { code, ..Self::default() }
+    }
+}

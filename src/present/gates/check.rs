@@ -1,0 +1,98 @@
+//! Whether a run's score reaches a minimum.
+
+use std::fmt;
+
+use arrow::array::RecordBatch;
+
+use crate::disk::snapshot::Needs;
+use crate::error::{Error, Result};
+use crate::model::verdict::BASE;
+use crate::present::scores::Score;
+use crate::present::text::numbers::rounded;
+use crate::sql::session::Session;
+use crate::stats::thresholds::TIE;
+use crate::words::{comma_separated, quoted};
+
+/// Which score [`Session::check`] looks at.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CheckOptions {
+    /// The k of pass@k. The default is 1.
+    pub k: i64,
+    /// The default is base, or the run's only suite.
+    pub suite: Option<String>,
+}
+
+impl Default for CheckOptions {
+    fn default() -> Self {
+        Self { k: 1, suite: None }
+    }
+}
+
+/// A run's score beside a minimum. It displays as a sentence.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Check {
+    /// The run's name.
+    pub run: String,
+    /// The suite that was looked at.
+    pub suite: String,
+    /// The run's pass@k, as a fraction.
+    pub score: f64,
+    /// Whether the score reaches the minimum.
+    pub passed: bool,
+    k: i64,
+    minimum: f64,
+    /// The run's row of `leaderboard`.
+    pub(crate) row: RecordBatch,
+}
+
+impl fmt::Display for Check {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [score, minimum] = [self.score, self.minimum].map(|fraction| rounded(100.0 * fraction, 2));
+        let relation = if self.passed { "which reaches" } else { "below" };
+        write!(f, "{} is {score}%, {relation} the minimum of {minimum}%", subject(&self.run, &self.suite, self.k))
+    }
+}
+
+fn subject(run: &str, suite: &str, k: i64) -> String {
+    format!("{suite} pass@{k} of {}", quoted(run))
+}
+
+impl Session {
+    /// Says whether the score of a run, or of a model that has one run, reaches `minimum`, a fraction.
+    /// A score that is unknown is an error.
+    pub fn check(&self, run: &str, minimum: f64, options: &CheckOptions) -> Result<Check> {
+        if !(0.0..=1.0).contains(&minimum) {
+            return Err(Error::input("the minimum is a fraction from 0 to 1, such as 0.5 for 50%"));
+        }
+        let session = self.pinned(Needs::scores())?;
+        let scope = session.scope(Needs::default())?;
+        let run = scope.snapshot().find(run)?;
+        let usual = if let [only] = &run.suites[..] { &only.name } else { BASE };
+        let suite = self.options().suite(options.suite.as_deref()).unwrap_or(usual);
+
+        let k = options.k;
+        let params = [("k", k.into()), ("run", run.name.as_str().into()), ("suite", suite.into())];
+        let result =
+            session.sql("SELECT * FROM leaderboard($k) WHERE run = $run AND suite = $suite", &params)?.into_memory()?;
+
+        let unknown = |why: String| Error::input(format!("{} is unknown: {why}", subject(&run.name, suite, k)));
+        let Some(row) = result.typed::<Score>()?.pop() else {
+            let suites = comma_separated(run.suites.iter().map(|suite| &suite.name));
+            return Err(unknown("the run has no such suite".into()).with_hint(format!("its suites are {suites}")));
+        };
+        let Some(score) = row.pass_at_k else {
+            return Err(unknown(format!("some task has only n = {} samples, fewer than k", row.fewest_samples())));
+        };
+        Ok(Check {
+            run: row.run,
+            suite: row.suite,
+            score,
+            passed: score >= minimum - TIE,
+            k,
+            minimum,
+            row: result.batch,
+        })
+    }
+}

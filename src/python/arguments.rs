@@ -1,0 +1,111 @@
+//! Python's values as ours. One of the wrong type gets a message that names it.
+
+use arrow::ffi_stream::FFI_ArrowArrayStream;
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::types::PyCapsule;
+
+use crate::ingest::options::{IngestOptions, Merge};
+use crate::model::run::Tags;
+use crate::progress::Progress;
+use crate::sql::param::Param;
+use crate::sql::slice::QueryOptions;
+use crate::store::edit::Edit;
+use crate::words::quoted;
+
+fn wrong_type(name: &str, wanted: &str, value: &Bound<'_, PyAny>) -> PyErr {
+    let given = value.repr().map(|text| quoted(&text.to_string())).unwrap_or_default();
+    PyTypeError::new_err(format!("{name} must be {wanted}, not {given}"))
+}
+
+/// The keyword arguments of one call, as a dictionary that has them all.
+pub struct Keywords<'py>(pub Bound<'py, PyAny>);
+
+impl<'py> Keywords<'py> {
+    fn get<T: FromPyObjectOwned<'py>>(&self, name: &str, wanted: &str) -> PyResult<T> {
+        let value = self.0.get_item(name)?;
+        value.extract().map_err(|_| wrong_type(name, wanted, &value))
+    }
+
+    fn text(&self, name: &str) -> PyResult<Option<String>> {
+        self.get(name, "text")
+    }
+
+    fn flag(&self, name: &str) -> PyResult<bool> {
+        self.get(name, "True or False")
+    }
+
+    fn texts_by_name(&self, name: &str) -> PyResult<Tags> {
+        self.get(name, "a dictionary from text to text")
+    }
+
+    /// The options of `Store.ingest`.
+    pub fn ingest_options(&self, progress: Progress) -> PyResult<IngestOptions> {
+        let merge = Merge::from_flags(self.flag("append")?, self.flag("replace")?);
+        Ok(IngestOptions {
+            format: self.text("format")?,
+            model: self.text("model")?,
+            dataset: self.text("dataset")?,
+            temperature: self.get("temperature", "a number")?,
+            label: self.text("label")?,
+            tags: self.texts_by_name("tags")?,
+            pattern: self.text("pattern")?,
+            columns: self.texts_by_name("columns")?.into_iter().collect(),
+            tasks: self.get("tasks", "a path")?,
+            samples: self.get("samples", "a whole number from 1 up")?,
+            encoding: self.text("encoding")?,
+            merge: merge.ok_or_else(|| PyTypeError::new_err("append and replace cannot both be set"))?,
+            dry_run: self.flag("dry_run")?,
+            progress,
+        })
+    }
+
+    /// The changes of `Store.edit`.
+    pub fn edit(&self) -> PyResult<Edit> {
+        Ok(Edit {
+            name: self.text("name")?,
+            model: self.text("model")?,
+            dataset: self.text("dataset")?,
+            temperature: self.get::<Option<f64>>("temperature", "a number")?.map(Some),
+            label: self.text("label")?,
+            tags: self.texts_by_name("tags")?,
+        })
+    }
+
+    /// The slice of `Store.session` or `Store.export`.
+    pub fn slice(&self) -> PyResult<QueryOptions> {
+        Ok(QueryOptions {
+            filter: self.text("where")?,
+            dataset: self.text("dataset")?,
+            shared_tasks: self.flag("shared_tasks")?,
+            drop_errors: self.flag("drop_errors")?,
+            ..QueryOptions::default()
+        })
+    }
+}
+
+/// The value of the parameter `$name`.
+pub fn param(name: &str, value: &Bound<'_, PyAny>) -> PyResult<Param> {
+    // To Python a truth value is a whole number too, and that is a float too, so the order matters.
+    if value.is_none() {
+        Ok(Param::Null)
+    } else if let Ok(truth) = value.extract() {
+        Ok(Param::Bool(truth))
+    } else if let Ok(whole) = value.extract() {
+        Ok(Param::Int(whole))
+    } else if let Ok(number) = value.extract() {
+        Ok(Param::Float(number))
+    } else {
+        let wrong = |_| wrong_type(&format!("the parameter {name}"), "text, a number, True, False or None", value);
+        value.extract().map(Param::Text).map_err(wrong)
+    }
+}
+
+/// Takes the stream out of what `__arrow_c_stream__` returned.
+pub fn take_stream(capsule: &Bound<'_, PyCapsule>) -> PyResult<FFI_ArrowArrayStream> {
+    let pointer = capsule.pointer_checked(Some(c"arrow_array_stream"))?;
+    // SAFETY: a capsule with that name holds an ArrowArrayStream. This moves it out and leaves a released one
+    // behind, as the Arrow PyCapsule protocol asks of a consumer.
+    #[allow(unsafe_code)]
+    Ok(unsafe { FFI_ArrowArrayStream::from_raw(pointer.as_ptr().cast()) })
+}

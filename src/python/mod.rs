@@ -1,0 +1,26 @@
+//! The Python module's native half. It converts arguments and results, and holds no logic of its own.
+//! `passk/` beside it is the half that users see.
+
+mod arguments;
+mod errors;
+mod results;
+mod session;
+mod store;
+
+use std::ffi::OsString;
+
+use pyo3::prelude::*;
+
+#[pyfunction]
+fn main(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+    py.detach(|| crate::cli::main(arguments))
+}
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("Error", module.py().get_type::<errors::Error>())?;
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<store::PyStore>()?;
+    module.add_class::<results::PyProgress>()?;
+    module.add_function(wrap_pyfunction!(main, module)?)
+}

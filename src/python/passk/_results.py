@@ -1,0 +1,169 @@
+"""What the calls return."""
+
+from __future__ import annotations
+
+import html
+import json
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from passk import _native
+
+_SHOWN_ROWS = 50
+
+
+class Result:
+    """A query's rows, in memory. pyarrow, Polars and DuckDB read it without a copy, any number of times."""
+
+    def __init__(self, rows: _native.Rows) -> None:
+        self._rows = rows
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._rows.stream()
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns' names."""
+        return self._rows.columns()
+
+    def to_dicts(self) -> list[dict[str, Any]]:
+        """The rows as `passk sql --format json` gives them. It needs no other package."""
+        return self._first(len(self))
+
+    def to_pandas(self, *, maps_as_dicts: bool = False) -> Any:
+        """A pandas DataFrame. It needs pandas and pyarrow. A map is a list of pairs, or if asked a dictionary."""
+        import pyarrow
+
+        table = pyarrow.table(self)
+        return table.to_pandas(maps_as_pydicts="lossy") if maps_as_dicts else table.to_pandas()
+
+    def _first(self, rows: int) -> list[dict[str, Any]]:
+        return list(json.loads(self._rows.written(True, rows)))
+
+    def _size(self) -> str:
+        return f"{len(self)} rows" + (f", of which {_SHOWN_ROWS} are shown" if len(self) > _SHOWN_ROWS else "")
+
+    def __repr__(self) -> str:
+        return f"{self._rows.written(False, _SHOWN_ROWS).decode()}({self._size()})"
+
+    def _repr_html_(self) -> str:
+        def cells(tag: str, values: Iterable[object]) -> str:
+            texts = (f"{value:.6g}" if isinstance(value, float) else str(value) for value in values)
+            return "<tr>" + "".join(f"<{tag}>{html.escape(text[:200])}</{tag}>" for text in texts) + "</tr>"
+
+        body = "".join(cells("td", row.values()) for row in self._first(_SHOWN_ROWS))
+        return f"<table><thead>{cells('th', self.columns)}</thead><tbody>{body}</tbody></table><p>{self._size()}</p>"
+
+
+@dataclass(frozen=True)
+class IngestReport:
+    """What an ingest did, or in a dry run would do."""
+
+    runs: dict[str, str]
+    """Each run's name, and `added`, `extended`, `replaced` or `unchanged`."""
+    skipped: dict[Path, str]
+    """Each file that was passed over, and why."""
+    refused: list[str]
+    """In a dry run, the errors that would have stopped it."""
+
+
+@dataclass(frozen=True)
+class Report:
+    """One HTML page of tables and charts."""
+
+    html: str = field(repr=False)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the page to a file."""
+        Path(path).write_text(self.html + "\n", encoding="utf-8")
+
+
+@dataclass(frozen=True)
+class Plot:
+    """One chart. A notebook shows it."""
+
+    svg: str = field(repr=False)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the chart to a file whose name ends in `.svg`."""
+        if Path(path).suffix.lower() != ".svg":
+            raise ValueError("a plot is SVG, so the file's name must end in .svg")
+        Path(path).write_text(self.svg + "\n", encoding="utf-8")
+
+    def _repr_svg_(self) -> str:
+        return self.svg
+
+
+class Table:
+    """A paper's table. It prints as aligned text, and a notebook shows it."""
+
+    def __init__(self, table: _native.Table) -> None:
+        self._table = table
+
+    @property
+    def rows(self) -> Result:
+        """The figures, as fractions with every digit."""
+        return Result(self._table.rows())
+
+    @property
+    def sources(self) -> Result:
+        """The run, path and hash of each file behind a figure."""
+        return Result(self._table.sources())
+
+    def to_latex(self) -> str:
+        """A `tabular` for booktabs."""
+        return self._table.latex()
+
+    def to_markdown(self) -> str:
+        """A Markdown table."""
+        return self._table.markdown()
+
+    def check(self, published: str | os.PathLike[str]) -> Result:
+        """Each figure of a published table beside ours, with the verdict `match`, `differ` or `no run`."""
+        return Result(self._table.check(published))
+
+    def __repr__(self) -> str:
+        return self._table.text()
+
+    def _repr_markdown_(self) -> str:
+        return self.to_markdown()
+
+
+@dataclass(frozen=True)
+class Check:
+    """A run's score beside a minimum. It is true if the score reaches the minimum."""
+
+    run: str
+    suite: str
+    score: float
+    passed: bool
+    message: str
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __str__(self) -> str:
+        return self.message
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A baseline and a candidate, compared task by task. It is true unless the candidate has regressed."""
+
+    rows: Result = field(repr=False)
+    """The rows of the table `compare`, one for each suite."""
+    regression: str | None
+    """If the candidate is significantly behind on some suite, a sentence that says so."""
+    summary: str
+
+    def __bool__(self) -> bool:
+        return self.regression is None
+
+    def __str__(self) -> str:
+        return self.summary

@@ -1,0 +1,119 @@
+//! What calls return.
+
+use std::path::PathBuf;
+
+use arrow::array::{RecordBatch, RecordBatchIterator};
+use arrow::datatypes::SchemaRef;
+use arrow::ffi_stream::FFI_ArrowArrayStream;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyCapsule};
+
+use super::errors::call;
+use crate::present::paper::check::compared_batch;
+use crate::present::paper::table::PaperTable;
+use crate::present::text::stream::write_rows;
+use crate::present::text::style::{OutputFormat, Style, Window};
+use crate::progress::Progress;
+
+/// The width that a result is cut to fit when it is printed.
+const PRINTED_COLUMNS: usize = 120;
+
+/// A result, in memory.
+#[pyclass(frozen, name = "Rows")]
+pub struct PyRows {
+    pub schema: SchemaRef,
+    pub batches: Vec<RecordBatch>,
+    #[pyo3(get)]
+    pub warnings: Vec<String>,
+}
+
+impl From<RecordBatch> for PyRows {
+    fn from(batch: RecordBatch) -> Self {
+        Self { schema: batch.schema(), batches: vec![batch], warnings: Vec::new() }
+    }
+}
+
+#[pymethods]
+impl PyRows {
+    fn __len__(&self) -> usize {
+        self.batches.iter().map(RecordBatch::num_rows).sum()
+    }
+
+    fn columns(&self) -> Vec<String> {
+        self.schema.fields().iter().map(|field| field.name().clone()).collect()
+    }
+
+    /// The batches share their buffers with whoever reads the stream.
+    fn stream<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
+        let batches = RecordBatchIterator::new(self.batches.clone().into_iter().map(Ok), self.schema.clone());
+        PyCapsule::new_with_value(py, FFI_ArrowArrayStream::new(Box::new(batches)), c"arrow_array_stream")
+    }
+
+    /// The first `most` rows, as JSON or as a table of text.
+    fn written<'py>(&self, py: Python<'py>, json: bool, most: usize) -> PyResult<Bound<'py, PyBytes>> {
+        let format = if json { OutputFormat::Json } else { OutputFormat::Table };
+        let style = Style { window: Some(Window { columns: PRINTED_COLUMNS, rows: most }), ..Style::plain(format) };
+        let mut left = most;
+        let mut first = self.batches.iter().map(|batch| {
+            let rows = left.min(batch.num_rows());
+            left -= rows;
+            Ok(batch.slice(0, rows))
+        });
+
+        let mut out = Vec::new();
+        call(py, || write_rows(&mut out, style, self.schema.clone(), &mut first))?;
+        Ok(PyBytes::new(py, &out))
+    }
+}
+
+/// How far an ingest has come.
+#[pyclass(frozen, name = "Progress")]
+pub struct PyProgress(pub Progress);
+
+#[pymethods]
+impl PyProgress {
+    #[new]
+    fn new() -> Self {
+        Self(Progress::default())
+    }
+
+    /// The bytes read, and the bytes in all.
+    fn bytes(&self) -> (u64, u64) {
+        (self.0.bytes_read(), self.0.total_bytes())
+    }
+}
+
+/// A paper's table.
+#[pyclass(frozen, name = "Table")]
+pub struct PyTable(pub PaperTable);
+
+#[pymethods]
+impl PyTable {
+    fn warnings(&self) -> Vec<String> {
+        self.0.warnings()
+    }
+
+    fn text(&self) -> String {
+        self.0.to_string()
+    }
+
+    fn latex(&self) -> String {
+        self.0.to_latex()
+    }
+
+    fn markdown(&self) -> String {
+        self.0.to_markdown()
+    }
+
+    fn rows(&self, py: Python<'_>) -> PyResult<PyRows> {
+        call(py, || self.0.to_batch()).map(PyRows::from)
+    }
+
+    fn sources(&self, py: Python<'_>) -> PyResult<PyRows> {
+        call(py, || self.0.sources()).map(PyRows::from)
+    }
+
+    fn check(&self, py: Python<'_>, published: PathBuf) -> PyResult<PyRows> {
+        call(py, || compared_batch(&self.0.check(published)?)).map(PyRows::from)
+    }
+}

@@ -1,0 +1,120 @@
+//! The calls that read a slice of a store.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use arrow::ffi_stream::ArrowArrayStreamReader;
+use pyo3::prelude::*;
+use pyo3::types::PyCapsule;
+
+use super::arguments::{param, take_stream};
+use super::errors::call;
+use super::results::{PyRows, PyTable};
+use crate::present::gates::check::CheckOptions;
+use crate::present::gates::compare::CompareOptions;
+use crate::present::paper::table::TableOptions;
+use crate::present::report::{Document, ReportOptions};
+use crate::sql::param::Param;
+use crate::sql::session::Session;
+
+/// A session.
+#[pyclass(frozen, name = "Session")]
+pub struct PySession(pub Session);
+
+/// A page or a chart, as a dictionary.
+#[derive(IntoPyObject)]
+struct DocumentFields {
+    text: String,
+    warnings: Vec<String>,
+}
+
+impl From<Document> for DocumentFields {
+    fn from(Document { text, warnings }: Document) -> Self {
+        Self { text, warnings }
+    }
+}
+
+/// A check, as a dictionary.
+#[derive(IntoPyObject)]
+struct CheckFields {
+    run: String,
+    suite: String,
+    score: f64,
+    passed: bool,
+    message: String,
+}
+
+/// A comparison, as a dictionary.
+#[derive(IntoPyObject)]
+struct ComparisonFields {
+    rows: PyRows,
+    regression: Option<String>,
+    warnings: Vec<String>,
+    summary: String,
+}
+
+#[pymethods]
+impl PySession {
+    fn sql(&self, py: Python<'_>, query: &str, params: BTreeMap<String, Bound<'_, PyAny>>) -> PyResult<PyRows> {
+        let params = params.iter().map(|(name, value)| Ok((name.as_str(), param(name, value)?)));
+        let params: Vec<(&str, Param)> = params.collect::<PyResult<_>>()?;
+        let mut rows = call(py, || self.0.sql(query, &params))?;
+
+        // Between batches Ctrl-C gets its turn.
+        let mut batches = Vec::new();
+        while let Some(batch) = call(py, || rows.next().transpose())? {
+            py.check_signals()?;
+            batches.push(batch);
+        }
+        Ok(PyRows { schema: rows.schema(), batches, warnings: rows.warnings() })
+    }
+
+    fn attach(&self, py: Python<'_>, name: &str, path: PathBuf) -> PyResult<()> {
+        call(py, || self.0.attach(name, path))
+    }
+
+    fn attach_stream(&self, py: Python<'_>, name: &str, capsule: &Bound<'_, PyCapsule>) -> PyResult<()> {
+        let stream = take_stream(capsule)?;
+        call(py, || self.0.attach_batches(name, ArrowArrayStreamReader::try_new(stream)?))
+    }
+
+    fn report(&self, py: Python<'_>, k: i64, suite: Option<String>) -> PyResult<DocumentFields> {
+        call(py, || self.0.report(&ReportOptions { k, suite })).map(DocumentFields::from)
+    }
+
+    fn plot(&self, py: Python<'_>, chart: &str, k: i64, suite: Option<String>) -> PyResult<DocumentFields> {
+        call(py, || self.0.plot(chart.parse()?, &ReportOptions { k, suite })).map(DocumentFields::from)
+    }
+
+    fn table(&self, py: Python<'_>, specification: PathBuf, intervals: bool) -> PyResult<PyTable> {
+        call(py, || self.0.table(specification, &TableOptions { intervals })).map(PyTable)
+    }
+
+    fn check(&self, py: Python<'_>, run: &str, minimum: f64, k: i64, suite: Option<String>) -> PyResult<CheckFields> {
+        let check = call(py, || self.0.check(run, minimum, &CheckOptions { k, suite }))?;
+        Ok(CheckFields {
+            message: check.to_string(),
+            run: check.run,
+            suite: check.suite,
+            score: check.score,
+            passed: check.passed,
+        })
+    }
+
+    fn compare(
+        &self,
+        py: Python<'_>,
+        baseline: &str,
+        candidate: &str,
+        k: i64,
+        suite: Option<String>,
+    ) -> PyResult<ComparisonFields> {
+        let comparison = call(py, || self.0.compare(baseline, candidate, &CompareOptions { k, suite }))?;
+        Ok(ComparisonFields {
+            summary: comparison.to_string(),
+            rows: comparison.rows.into(),
+            regression: comparison.regression,
+            warnings: comparison.warnings,
+        })
+    }
+}

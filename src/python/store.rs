@@ -1,0 +1,105 @@
+//! The calls that change a store, or take all of it.
+
+use std::path::PathBuf;
+
+use arrow::ffi_stream::ArrowArrayStreamReader;
+use pyo3::prelude::*;
+use pyo3::types::PyCapsule;
+
+use super::arguments::{Keywords, take_stream};
+use super::errors::call;
+use super::results::PyProgress;
+use super::session::PySession;
+use crate::ingest::report::IngestReport;
+use crate::store::export::ExportOptions;
+use crate::store::{Store, StoreOptions};
+
+/// An ingest's report, as a dictionary.
+#[derive(IntoPyObject)]
+struct ReportFields {
+    /// Each run's name, and what happened to it.
+    runs: Vec<(String, &'static str)>,
+    skipped: Vec<(PathBuf, String)>,
+    warnings: Vec<String>,
+    refused: Vec<String>,
+}
+
+impl From<IngestReport> for ReportFields {
+    fn from(report: IngestReport) -> Self {
+        Self {
+            runs: report.runs.into_iter().map(|run| (run.run, run.action.name())).collect(),
+            skipped: report.skipped,
+            warnings: report.warnings,
+            refused: report.refused.iter().map(ToString::to_string).collect(),
+        }
+    }
+}
+
+/// A store.
+#[pyclass(frozen, name = "Store")]
+pub struct PyStore(Store);
+
+#[pymethods]
+impl PyStore {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        path: PathBuf,
+        threads: Option<usize>,
+        memory_limit: Option<u64>,
+        instance_credentials: bool,
+    ) -> PyResult<Self> {
+        call(py, || Store::open_with(path, &StoreOptions { threads, memory_limit, instance_credentials })).map(Self)
+    }
+
+    fn ingest(
+        &self,
+        py: Python<'_>,
+        paths: Vec<PathBuf>,
+        keywords: Bound<'_, PyAny>,
+        progress: &PyProgress,
+    ) -> PyResult<ReportFields> {
+        let options = Keywords(keywords).ingest_options(progress.0.clone())?;
+        call(py, || self.0.ingest(paths, &options)).map(ReportFields::from)
+    }
+
+    fn ingest_stream(
+        &self,
+        py: Python<'_>,
+        capsule: &Bound<'_, PyCapsule>,
+        keywords: Bound<'_, PyAny>,
+        progress: &PyProgress,
+    ) -> PyResult<ReportFields> {
+        let options = Keywords(keywords).ingest_options(progress.0.clone())?;
+        let stream = take_stream(capsule)?;
+        call(py, || self.0.ingest_batches(ArrowArrayStreamReader::try_new(stream)?, &options)).map(ReportFields::from)
+    }
+
+    fn session(&self, slice: Bound<'_, PyAny>) -> PyResult<PySession> {
+        Ok(PySession(self.0.session(&Keywords(slice).slice()?)))
+    }
+
+    fn export(&self, py: Python<'_>, to: PathBuf, slice: Bound<'_, PyAny>) -> PyResult<()> {
+        let options = ExportOptions { slice: Keywords(slice).slice()? };
+        call(py, || self.0.export_with(to, &options))?;
+        Ok(())
+    }
+
+    fn edit(&self, py: Python<'_>, run: &str, keywords: Bound<'_, PyAny>) -> PyResult<String> {
+        let edit = Keywords(keywords).edit()?;
+        call(py, || self.0.edit(run, &edit))
+    }
+
+    fn remove(&self, py: Python<'_>, runs: Vec<String>) -> PyResult<Vec<String>> {
+        call(py, || self.0.remove(runs))
+    }
+
+    fn verify(&self, py: Python<'_>) -> PyResult<Vec<(Option<String>, String)>> {
+        Ok(call(py, || self.0.verify())?.problems)
+    }
+
+    fn compact(&self, py: Python<'_>) -> PyResult<()> {
+        call(py, || self.0.compact())?;
+        Ok(())
+    }
+}

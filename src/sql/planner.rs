@@ -1,0 +1,75 @@
+//! Plans one statement, and starts it.
+
+use std::sync::Arc;
+
+use datafusion::catalog::{CatalogProvider, CatalogProviderList, MemoryCatalogProvider, MemoryCatalogProviderList};
+use datafusion::execution::{SendableRecordBatchStream, SessionState};
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::physical_plan::execute_stream;
+use datafusion::sql::sqlparser::ast::Statement;
+
+use super::advice::inspect;
+use super::analyses::ANALYSES;
+use super::engine::{CATALOG, Engine, SCHEMA};
+use super::errors::from_engine;
+use super::notes::Notes;
+use super::scan::grouping::ClusteredGrouping;
+use super::schema::{AnalysisCall, Tables};
+use super::scope::Scope;
+use super::temporary::Temporaries;
+use crate::error::Result;
+
+/// DataFusion, set up for one statement. It holds the snapshot, so its files stay for as long as it does.
+pub struct Planner {
+    state: Arc<SessionState>,
+    pub tables: Arc<Tables>,
+    cluster: Option<String>,
+}
+
+impl Planner {
+    /// A planner for the tables of `scope` and the session's own. With `cluster`, plans run at that address.
+    pub fn new(
+        engine: &Engine,
+        scope: Arc<Scope>,
+        temporaries: Temporaries,
+        notes: Arc<Notes>,
+        cluster: Option<String>,
+    ) -> Result<Self> {
+        let is_local = cluster.is_none();
+        let tables = Arc::new(Tables::new(scope, temporaries, notes.clone(), is_local));
+        let catalog = MemoryCatalogProvider::new();
+        catalog.register_schema(SCHEMA, tables.clone()).map_err(from_engine)?;
+        let catalogs = MemoryCatalogProviderList::new();
+        catalogs.register_catalog(CATALOG.into(), Arc::new(catalog));
+
+        let mut builder = engine.state(&notes, Arc::new(catalogs), !is_local)?;
+        if is_local {
+            builder = builder.with_physical_optimizer_rule(Arc::new(ClusteredGrouping));
+        }
+        let mut state = builder.build();
+        for analysis in ANALYSES {
+            state.register_udtf(analysis.name, Arc::new(AnalysisCall { tables: tables.clone(), analysis }));
+        }
+
+        let state = Arc::new(state);
+        tables.plan_with(&state);
+        Ok(Self { state, tables, cluster })
+    }
+
+    /// Plans a query and starts it.
+    pub async fn run(&self, statement: Statement) -> Result<SendableRecordBatchStream> {
+        let plan = self.tables.plan(statement)?;
+        inspect(&plan, &self.tables.scope.whole.snapshot, &self.tables.notes);
+        let physical = self.state.create_physical_plan(&plan).await.map_err(from_engine)?;
+
+        match &self.cluster {
+            #[cfg(feature = "cluster")]
+            Some(url) if !matches!(plan, LogicalPlan::Explain(_)) => super::distributed::run(url, physical).await,
+            #[cfg(not(feature = "cluster"))]
+            Some(_) if !matches!(plan, LogicalPlan::Explain(_)) => {
+                Err(crate::error::Error::needs_feature("cluster", "`--cluster`"))
+            }
+            _ => execute_stream(physical, self.state.task_ctx()).map_err(from_engine),
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! Splits a script into statements.
+
+use datafusion::sql::sqlparser::tokenizer::{Location, Token, TokenWithSpan};
+
+use super::parse::tokens;
+use crate::error::Result;
+
+/// The statements of a script.
+pub struct Script<'a> {
+    pub statements: Vec<&'a str>,
+    /// Whether the last one ends in a semicolon, or there is none.
+    pub is_complete: bool,
+}
+
+/// Splits at each semicolon that is not in a string or a comment.
+pub fn split_script(text: &str) -> Result<Script<'_>> {
+    let mut locations = locations(text);
+    let mut statements = Vec::new();
+    let mut start = 0;
+    let mut has_begun = false;
+
+    for TokenWithSpan { token, span } in tokens(text)? {
+        if token != Token::SemiColon {
+            has_begun |= !matches!(token, Token::Whitespace(_));
+            continue;
+        }
+        let end = locations.find(|(location, _)| *location == span.start).map_or(text.len(), |(_, byte)| byte);
+        if has_begun {
+            statements.push(text[start..end].trim());
+        }
+        start = (end + 1).min(text.len());
+        has_begun = false;
+    }
+
+    if has_begun {
+        statements.push(text[start..].trim());
+    }
+    Ok(Script { statements, is_complete: !has_begun })
+}
+
+/// Each character's line and column, which is all that the tokenizer tells, and its first byte.
+fn locations(text: &str) -> impl Iterator<Item = (Location, usize)> {
+    let mut next = Location::new(1, 1);
+    text.char_indices().map(move |(byte, character)| {
+        let own = next;
+        next = if character == '\n' { Location::new(own.line + 1, 1) } else { Location::new(own.line, own.column + 1) };
+        (own, byte)
+    })
+}
