@@ -93,5 +93,8 @@ findings AS (
                   coalesce(CAST(round(100 * ours, 2) AS TEXT) || '%', 'none, as n < k'),
                   '. Check for missing samples, partial credit, or errors that the harness drops (--errors drop).')
     FROM restated WHERE ours IS NULL OR abs(ours - score) > 0.0005
+
+    UNION ALL
+    SELECT d.finding, d.run, r.dataset, NULL AS suite, NULL AS task_id, d.message FROM _doubts d JOIN runs r ON r.run = d.run
 )
 SELECT * FROM findings

@@ -1,6 +1,6 @@
 -- differing_conditions(run_a, run_b)
--- One row per thing besides the model that could explain a gap between two runs: a field, a tag, or the samples a
--- task (`n`). `name` says which tag, or which suite's n.
+-- One row per thing besides the model that could explain a gap between two runs: a field, a setting, a tag, or the
+-- samples a task (`n`). `name` says which setting or tag, or which suite's n.
 WITH sides AS (
     SELECT 'a' AS side, * FROM runs WHERE run = $run_a
     UNION ALL
@@ -19,6 +19,9 @@ conditions AS (
     UNION ALL
     SELECT side, 'n' AS field, suite AS name, concat(min_n, CASE WHEN max_n > min_n THEN concat('-', max_n) END) AS value
     FROM sizes
+
+    UNION ALL
+    SELECT side, 'setting' AS field, unnest(map_keys(settings)) AS name, unnest(map_values(settings)) AS value FROM sides
 
     UNION ALL
     -- When a run was graded is no condition of it.

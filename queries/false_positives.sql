@@ -3,7 +3,8 @@
 SELECT run, model, dataset, temperature, label, task_set,
        sum(accepted) AS accepted,
        sum(false_positives) AS false_positives,
-       CAST(sum(false_positives) AS DOUBLE) / nullif(sum(accepted), 0) AS share_of_accepted
+       CAST(sum(false_positives) AS DOUBLE) / nullif(sum(accepted), 0) AS share_of_accepted,
+       step, seed
 FROM tasks
 WHERE suite = 'plus'
-GROUP BY run, model, dataset, temperature, label, task_set
+GROUP BY run, model, dataset, temperature, label, step, seed, task_set

@@ -1,8 +1,13 @@
 -- flips_between(dataset_from, k_from, dataset_to, k_to)
 -- One row per pair that strictly changes order between two datasets or values of k, as in
--- `flips_between('humaneval', 1, 'mbpp+', 1)`. Runs match on model, temperature and label.
+-- `flips_between('humaneval', 1, 'mbpp+', 1)`. Runs match on model, temperature, label and settings.
 WITH configurations AS (
-    SELECT run, model, dense_rank() OVER (ORDER BY model, temperature, label) AS configuration FROM runs
+    SELECT run, model, dense_rank() OVER (ORDER BY model, temperature, label, setting_names, setting_values) AS configuration
+    FROM (
+        SELECT *, array_to_string(map_keys(settings), chr(31)) AS setting_names,
+               array_to_string(map_values(settings), chr(31)) AS setting_values
+        FROM runs
+    )
 ),
 earlier AS (
     SELECT l.*, a.model AS model_a, b.model AS model_b, a.configuration AS ahead, b.configuration AS behind

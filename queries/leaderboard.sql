@@ -10,9 +10,9 @@ WITH scores AS (
            min(nullif(n, 0)) AS min_n,
            max(n) AS max_n,
            mean_pass_at_k(n, c, $k) AS pass_at_k,
-           stderr(score) AS spread
+           stderr(score) AS spread, step, seed
     FROM _scores($k)
-    GROUP BY run, model, dataset, temperature, label, task_set, suite
+    GROUP BY run, model, dataset, temperature, label, step, seed, task_set, suite
 )
 SELECT run, model, dataset, temperature, label, task_set, suite, tasks, missing, min_n, max_n, pass_at_k,
        CASE WHEN pass_at_k IS NOT NULL THEN spread END AS stderr,
@@ -24,5 +24,6 @@ SELECT run, model, dataset, temperature, label, task_set, suite, tasks, missing,
        END AS rank,
        CASE WHEN suite = 'plus' THEN
            max(CASE WHEN suite = 'base' THEN pass_at_k END) OVER (PARTITION BY dataset, task_set, run) - pass_at_k
-       END AS "drop"
+       END AS "drop",
+       step, seed
 FROM scores

@@ -15,6 +15,7 @@ board AS (
 )
 SELECT b.run, b.model, b.dataset, b.temperature, b.label, b.task_set, b.suite, b.pass_at_k, b.rank,
        CASE WHEN b.rank IS NOT NULL THEN 1 + coalesce(r.beaten_by, 0) END AS rank_best,
-       CASE WHEN b.rank IS NOT NULL THEN b.ranked - coalesce(r.beats, 0) END AS rank_worst
+       CASE WHEN b.rank IS NOT NULL THEN b.ranked - coalesce(r.beats, 0) END AS rank_worst,
+       b.step, b.seed
 FROM board b
 LEFT JOIN records r ON r.dataset = b.dataset AND r.suite = b.suite AND r.run = b.run

@@ -8,10 +8,11 @@ WITH means AS (
            mean_pass_at_k(n, accepted, $k) AS shipped,
            avg(CASE WHEN n = 0 THEN 0.0 ELSE filtered_pass_at_k(n, accepted, c, $k) END) AS right_pick,
            avg(CASE WHEN n = 0 THEN 0.0 ELSE filtered_pass_at_k(n, accepted, false_positives, $k) END) AS wrong_pick,
-           avg(CASE WHEN accepted = 0 THEN 0.0 ELSE CAST(c AS DOUBLE) / accepted END) AS ceiling
+           avg(CASE WHEN accepted = 0 THEN 0.0 ELSE CAST(c AS DOUBLE) / accepted END) AS ceiling,
+           step, seed
     FROM tasks
     WHERE suite = 'plus'
-    GROUP BY run, model, dataset, temperature, label, task_set
+    GROUP BY run, model, dataset, temperature, label, step, seed, task_set
 )
 -- `shipped` is NULL when any task has too few samples, which `avg` would pass over.
 SELECT run, model, dataset, temperature, label, task_set,
@@ -19,5 +20,5 @@ SELECT run, model, dataset, temperature, label, task_set,
        CASE WHEN shipped IS NOT NULL THEN wrong_pick END AS wrong,
        1 - shipped AS abstained,
        wrong_pick / nullif(shipped, 0) AS wrong_if_shipped,
-       ceiling
+       ceiling, step, seed
 FROM means

@@ -41,6 +41,7 @@ struct Details {
     line: Option<u64>,
     hint: Option<String>,
     skip: Skip,
+    is_unfinished: bool,
 }
 
 /// When an ingest may pass over the file that an error is about.
@@ -82,7 +83,15 @@ impl Error {
 
     /// An error with no place and no hint yet.
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, message: message.into(), file: None, line: None, hint: None, skip: Skip::Never }))
+        Self(Box::new(Details {
+            kind,
+            message: message.into(),
+            file: None,
+            line: None,
+            hint: None,
+            skip: Skip::Never,
+            is_unfinished: false,
+        }))
     }
 
     /// A file or an argument is wrong.
@@ -122,6 +131,18 @@ impl Error {
     pub(crate) fn skip_in_folder(mut self) -> Self {
         self.0.skip = Skip::InFolder;
         self
+    }
+
+    /// A file ends too early, as one does that is still being written.
+    pub(crate) fn unfinished(message: impl Into<String>) -> Self {
+        let mut error = Self::input(message);
+        error.0.is_unfinished = true;
+        error
+    }
+
+    /// Whether more bytes might mend the file.
+    pub(crate) fn is_unfinished(&self) -> bool {
+        self.0.is_unfinished
     }
 
     /// Whether an ingest may pass over the file.

@@ -42,7 +42,8 @@
 //! 1. `ingest::formats` finds each file's format from its content, and reads its rows into `ingest::stage`, which
 //!    sorts them by task in bounded memory.
 //! 2. `ingest::naming` decides which run each file belongs to.
-//! 3. `ingest::merge` numbers each task's samples, checks the verdicts and counts the passes.
+//! 3. `ingest::merge` finds each row's sample by its key, checks the verdicts and counts the passes. Of a stored run
+//!    it reads only the tasks that the files have.
 //! 4. `ingest::write` encodes the rows, and `disk` writes them as Parquet files under fresh names.
 //! 5. `store` has those synced, and then recorded in the catalog in one transaction.
 //!
@@ -90,7 +91,7 @@ pub use arrow;
 #[doc(hidden)]
 pub use crate::cli::main as __main;
 pub use crate::error::{Error, ErrorKind, Result};
-pub use crate::ingest::options::{IngestOptions, Merge};
+pub use crate::ingest::options::{IngestOptions, Merge, OnConflict};
 pub use crate::ingest::report::{IngestAction, IngestReport, IngestedRun};
 pub use crate::present::gates::check::{Check, CheckOptions};
 pub use crate::present::gates::compare::{CompareOptions, Comparison};
@@ -107,4 +108,5 @@ pub use crate::store::edit::Edit;
 pub use crate::store::export::ExportOptions;
 pub use crate::store::upkeep::Compaction;
 pub use crate::store::verify::Verification;
+pub use crate::store::watch::Watcher;
 pub use crate::store::{Store, StoreOptions};

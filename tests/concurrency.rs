@@ -79,3 +79,52 @@ fn a_store_can_be_copied_moved_and_read_without_writing() {
     assert_eq!(times(), before);
     chmod("u+w");
 }
+
+#[test]
+fn readers_that_overlap_without_end_do_not_keep_files_from_being_deleted() {
+    let lab = Lab::with(&counts(100, &[("big", &[50; 600])]));
+    let start_reader = || lab.store().sql("SELECT model FROM outcomes").unwrap();
+    let mut reader = start_reader();
+    lab.ingest("gone.csv", counts(1, &[("gone", &[1])])).unwrap();
+    let before = lab.data_files();
+    lab.ok("remove gone");
+
+    for _ in 0..3 {
+        // The next reader has begun before the last one ends.
+        rows(std::mem::replace(&mut reader, start_reader()));
+        lab.ok("compact");
+    }
+    assert!(lab.data_files().len() < before.len(), "{:?}", lab.data_files());
+    assert_eq!(rows(reader).as_array().unwrap().len(), 60_000);
+}
+
+#[test]
+fn watchers_batches_copies_and_edits_side_by_side_count_everything_once() {
+    let lab = Lab::with("model,task_id,passed\nbatched,t,1\n");
+    lab.write("theirs.csv", "model,task_id,passed\ntheirs,t,1\n");
+    lab.write("judge.csv", "model,task_id,suite,passed\ngraded,t,judge,1\n");
+    lab.ok("--store other ingest theirs.csv");
+    let mut watchers: Vec<_> =
+        (0..3).map(|_| lab.store().watch([lab.path("out")], &Default::default()).unwrap()).collect();
+
+    for round in 1..=4 {
+        lab.write("out/live.csv", format!("task_id,passed\n{}", "t,1\n".repeat(round)));
+        let batch = format!("ingest first.csv --batch {round}");
+        let edit = format!("edit --where true --tag round={round}");
+        std::thread::scope(|scope| {
+            for watcher in &mut watchers {
+                scope.spawn(|| assert!(watcher.poll().unwrap().refused.is_empty()));
+            }
+            for command in
+                [&batch, &batch, &edit, "ingest other", "ingest judge.csv --replace-suite", "remove --where false"]
+            {
+                scope.spawn(|| lab.ok(command));
+            }
+        });
+    }
+    lab.expect(
+        "SELECT model, n FROM tasks ORDER BY 1",
+        json!([["batched", 5], ["graded", 1], ["live", 4], ["theirs", 1]]),
+    );
+    lab.ok("verify");
+}

@@ -1,5 +1,7 @@
 //! The docs against the code. `PASSK_BLESS=1 cargo test docs` rewrites the generated parts.
 
+use serde_json::json;
+
 use crate::support::{Lab, has, project};
 
 fn page(name: &str) -> String {
@@ -45,7 +47,8 @@ fn the_sql_reference_is_current() {
             .into_iter()
             .partition(|column| row[0] != "runs" && of_runs.contains(column));
         let shared: Vec<String> = shared.iter().map(|column| format!("`{}`", column[0])).collect();
-        let shared = if shared.is_empty() { String::new() } else { format!(" It starts with {}.", shared.join(", ")) };
+        let shared =
+            if shared.is_empty() { String::new() } else { format!(" From `runs` it has {}.", shared.join(", ")) };
         text += &format!("\n### {}\n\n{}{shared}\n\n| Column | Type | Meaning |\n|---|---|---|\n", row[0], row[3]);
         own.iter().for_each(|column| {
             text += &format!(
@@ -93,13 +96,42 @@ fn the_command_reference_is_current_and_every_command_has_examples() {
     );
 }
 
+const TRAINING: &str = "## Following a training run";
+
+fn blocks<'a>(text: &'a str, language: &str) -> Vec<&'a str> {
+    text.split(&format!("```{language}\n")).skip(1).map(|rest| rest.split_once("```").unwrap().0).collect()
+}
+
+#[test]
+fn the_cookbook_follows_a_training_run_from_its_first_checkpoint() {
+    let cookbook = page("docs/cookbook.md");
+    let section = cookbook.split_once(TRAINING).unwrap().1;
+    has(section, &["passk ingest runs/ --pattern '{model}/seed{seed}/{step}.jsonl'"]);
+
+    let lab = Lab::new();
+    for (step, solved) in [(500, [0..2, 0..1]), (1000, [1..4, 0..4])] {
+        for (seed, solved) in solved.iter().enumerate() {
+            let results = (0..4).map(|task| json!({"task_id": task, "passed": solved.contains(&task)}));
+            lab.lines(&format!("runs/net/seed{seed}/{step}.jsonl"), results);
+        }
+        lab.ok("ingest runs/ --pattern {{model}/seed{seed}/{step}.jsonl}");
+    }
+
+    let wanted = [
+        json!([["net", 500, 2, 0.375, 0.25, 0.5], ["net", 1000, 2, 0.875, 0.75, 1.0]]),
+        json!([["net", 0, 1000, 0.75], ["net", 1, 1000, 1.0]]),
+        json!([["net", 0, 1000, "0"]]),
+    ];
+    assert_eq!(blocks(section, "sql").into_iter().map(|query| lab.rows(query)).collect::<Vec<_>>(), wanted);
+}
+
 #[test]
 fn every_query_in_the_cookbook_and_the_readme_gives_rows_and_no_doubt() {
     let lab = Lab::new();
     lab.ok("demo --store .passk");
     lab.write("prices.csv", "model,usd_per_sample\nheron-34b,0.004\nwren-1b,0.0002\n");
-    let pages = page("docs/cookbook.md") + &page("README.md");
-    let queries: Vec<&str> = pages.split("```sql\n").skip(1).map(|rest| rest.split_once("```").unwrap().0).collect();
+    let pages = page("docs/cookbook.md").split_once(TRAINING).unwrap().0.to_owned() + &page("README.md");
+    let queries = blocks(&pages, "sql");
     assert!(queries.len() >= 12);
     for query in queries {
         let ran = lab.piped("sql --format csv --attach prices=prices.csv", query.as_bytes());

@@ -68,6 +68,9 @@ macro_rules! survives {
             let lab = Lab::new();
             (0..$runs).for_each(|run| drop(lab.ingest(&format!("m{run}.csv"), counts(2, &[(&format!("m{run}"), &[1, 2])])).unwrap()));
             lab.write("new.csv", counts(3, &[("m0", &[0, 3, 1])]));
+            lab.write("plus.csv", "model,task_id,suite,passed\nm0,t0,plus,1\nm0,t0,plus,1\n");
+            lab.write("tags.csv", "model,size\nm0,7\nm1,13\n");
+            lab.ok("--store other ingest new.csv");
             fail_at_every_point(&lab, $command);
         }
     )*};
@@ -81,8 +84,50 @@ survives! {
     a_replace_is_all_or_nothing: 1, "ingest new.csv --replace";
     an_edit_is_all_or_nothing: 1, "edit m0 --model renamed";
     a_remove_is_all_or_nothing: 2, "remove m0";
+    a_batch_is_all_or_nothing: 1, "ingest new.csv --batch b";
+    a_new_suite_is_all_or_nothing: 1, "ingest plus.csv";
+    replacing_a_suite_is_all_or_nothing: 1, "ingest new.csv --replace-suite";
+    taking_in_a_store_is_all_or_nothing: 1, "ingest other --on-conflict rename";
+    an_edit_of_many_runs_is_all_or_nothing: 2, "edit --where true --set seed=1";
+    tags_from_a_file_are_all_or_nothing: 2, "edit --from tags.csv";
+    a_removal_of_many_runs_is_all_or_nothing: 3, "remove --where {model > 'm0'}";
     compaction_loses_nothing: 2, "compact";
     an_export_is_whole_or_has_no_manifest: 1, "export out";
+}
+
+#[cfg(debug_assertions)]
+#[test]
+fn the_growth_of_a_file_is_all_or_nothing() {
+    let lab = Lab::with("task_id,passed\nt,1\n");
+    lab.write("first.csv", "task_id,passed\nt,1\nt,0\nu,1\n");
+    fail_at_every_point(&lab, "ingest first.csv");
+}
+
+#[cfg(debug_assertions)]
+#[test]
+fn the_upgrade_of_a_format_1_store_is_all_or_nothing() {
+    let lab = Lab::new();
+    copy_folder(&crate::support::project("tests/fixtures/format-1/store"), &lab.path(".passk"));
+    lab.write("new.csv", "model,step,task_id,passed\nnew,5,t,1\n");
+    fail_at_every_point(&lab, "ingest new.csv");
+}
+
+#[cfg(debug_assertions)]
+#[test]
+fn clean_up_beside_a_reader_loses_nothing_wherever_it_is_killed() {
+    for point in 1.. {
+        let lab = Lab::with(&counts(100, &[("a", &[50; 600])]));
+        lab.ingest("b.csv", counts(1, &[("b", &[1])])).unwrap();
+        let reader = lab.store().sql("SELECT model FROM outcomes").unwrap();
+        let ran: Ran = lab.command("remove a").env("PASSK_FAULT", format!("kill:{point}")).output().unwrap().into();
+        lab.ok("compact");
+        lab.ok("compact");
+        assert_eq!(crate::support::rows(reader).as_array().unwrap().len(), 60_001, "at {point}");
+        lab.ok("verify");
+        if !ran.err.contains("fault injected") {
+            return assert!(point > 2);
+        }
+    }
 }
 
 #[cfg(debug_assertions)]

@@ -8,6 +8,7 @@ mod estimators;
 mod faults;
 mod fuzz;
 mod harnesses;
+mod history;
 mod json;
 mod layers;
 mod library;
@@ -18,11 +19,14 @@ mod paper;
 mod past_limits;
 mod released;
 mod rollup;
+mod settings;
 mod slt;
 mod support;
+mod teams;
 mod text;
 mod typed_rows;
 mod upkeep;
+mod watch;
 
 // Two private parts of the library are tested directly. They are compiled again here, with what they import.
 #[allow(dead_code)]

@@ -25,7 +25,7 @@ fn flags_beat_the_pattern_which_beats_content_which_beats_the_path() {
         json!([["flag@other", "b"], ["inside@toy", null], ["net@toy:t0.8:x", null]]),
     );
     lab.refuses("ingest runs --pattern {{model}.json}", &["does not match"]);
-    lab.refuses("ingest runs --pattern {{modle}.csv}", &["unknown field"]);
+    has(&lab.ok("ingest runs --pattern {{modle}.csv} --dry-run").err, &["modle", "model"]);
 }
 
 #[test]
@@ -52,7 +52,7 @@ fn disjoint_files_join_in_one_command_or_two() {
     has(&lab.ok("ingest early.csv --model m").out, &["extended"]);
     lab.expect(
         "SELECT sample, sample_id, passed FROM outcomes WHERE task_id = 't1' ORDER BY 1",
-        json!([[0, "1", false], [1, "2", false], [2, "3", true], [3, "4", true]]),
+        json!([[0, "3", true], [1, "4", true], [2, "1", false], [3, "2", false]]),
     );
     // The file's own ids decide, not the numbers that they were given.
     lab.write("again.csv", "task_id,sample,passed\nt1,4,0\n");

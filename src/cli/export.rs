@@ -20,6 +20,9 @@ pub struct ExportCommand {
     /// A new or empty folder, or s3://BUCKET/PREFIX
     #[arg(value_name = "DIR")]
     to: PathBuf,
+    /// Keep only the names of the input files, and not the folders they were in
+    #[arg(long)]
+    no_paths: bool,
     #[command(flatten)]
     slice: SliceArgs,
 }
@@ -28,7 +31,9 @@ impl ExportCommand {
     /// Runs the command.
     pub fn run(self, global: &Global) -> Result<()> {
         let reading = self.slice.open(global)?;
-        let runs = reading.store.export_with(&self.to, &ExportOptions { slice: reading.options.clone() })?;
+        let runs = reading
+            .store
+            .export_with(&self.to, &ExportOptions { slice: reading.options.clone(), no_paths: self.no_paths })?;
         tell(format_args!("exported {} to {}", counted(runs.len(), "run"), self.to.display()))
     }
 }

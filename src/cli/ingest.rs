@@ -14,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::ingest::formats::format_names;
 use crate::ingest::options::{IngestOptions, Merge};
 use crate::ingest::report::{IngestAction, IngestReport, IngestedRun};
+use crate::model::settings::{SEED, STEP};
 use crate::model::values::{float_column, integer_column, named_columns, text_column};
 use crate::present::text::grid::Grid;
 use crate::progress::Progress;
@@ -25,9 +26,10 @@ use crate::words::{comma_separated, counted};
   passk ingest results/
   passk ingest samples.jsonl_results.jsonl --model my-model --temperature 0.8
   passk ingest runs/ --pattern '{model}/temp{temperature}_*.json' --dry-run
+  passk ingest runs/ --pattern '{model}/seed{seed}/{step}.jsonl' --watch
   passk ingest scores.csv --column task_id=problem --column passed=ok")]
 pub struct IngestCommand {
-    /// Files, folders, an export to restore, or - for standard input
+    /// Files, folders, an export or another store, or - for standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// The format, instead of finding it from the content
@@ -48,12 +50,18 @@ pub struct IngestCommand {
     /// A tag for every run
     #[arg(long, value_name = "KEY=VALUE", value_parser = parse_pair)]
     tag: Vec<(String, String)>,
-    /// Take {model}, {dataset}, {temperature} and {label} from the end of each path; * and ** match anything
+    /// A setting of every run, such as step=100; unlike a tag, it tells runs apart
+    #[arg(long, value_name = "KEY=VALUE", value_parser = parse_pair)]
+    set: Vec<(String, String)>,
+    /// Take {model}, {dataset}, {temperature}, {label} and settings such as {step} from the end of each path; * and ** match anything
     #[arg(long)]
     pattern: Option<String>,
     /// Your table's own name for a field; nothing after = leaves the field unread
     #[arg(long, value_name = "FIELD=NAME", value_parser = parse_pair)]
     column: Vec<(String, String)>,
+    /// Keep this column of a table in `samples.extra`, however long it is
+    #[arg(long, value_name = "NAME")]
+    keep: Vec<String>,
     /// The dataset's task ids, one a line
     #[arg(long, value_name = "FILE")]
     tasks: Option<PathBuf>,
@@ -64,11 +72,23 @@ pub struct IngestCommand {
     #[arg(long)]
     encoding: Option<String>,
     /// Take the files as further samples of one run
-    #[arg(long, conflicts_with = "replace")]
+    #[arg(long, group = "merge")]
     append: bool,
+    /// Append the files as this batch; a run takes each id once, whatever the bytes are
+    #[arg(long, value_name = "ID")]
+    batch: Option<String>,
     /// Drop a stored run with the same fields
-    #[arg(long)]
+    #[arg(long, group = "merge")]
     replace: bool,
+    /// Drop a stored run's verdicts in the files' suites; its code and other suites stay
+    #[arg(long, group = "merge")]
+    replace_suite: bool,
+    /// Skip or rename another store's run if a different run has its fields
+    #[arg(long, value_name = "WHAT", value_parser = ["refuse", "skip", "rename"])]
+    on_conflict: Option<String>,
+    /// Go on reading what the files and folders gain, until interrupted
+    #[arg(long)]
+    watch: bool,
     /// Store nothing; list every decision and every refusal
     #[arg(long)]
     dry_run: bool,
@@ -101,11 +121,18 @@ impl IngestCommand {
             tasks: self.tasks,
             samples: self.samples,
             encoding: self.encoding,
-            merge: Merge::from_flags(self.append, self.replace).unwrap_or_default(),
+            merge: Merge::from_flags(self.append, self.replace, self.replace_suite).unwrap_or_default(),
             dry_run: self.dry_run,
+            settings: self.set.into_iter().collect(),
+            keep: self.keep,
+            batch: self.batch,
+            on_conflict: self.on_conflict.as_deref().map(str::parse).transpose()?.unwrap_or_default(),
             progress: Progress::default(),
         };
         let store = global.open()?;
+        if self.watch {
+            return super::watch::follow(store.watch(&self.paths, &options)?);
+        }
         let report = with_progress_bar(&options.progress, || store.ingest(&self.paths, &options))?;
 
         show_runs(global, &report.runs)?;
@@ -156,6 +183,8 @@ fn as_batch(runs: &[IngestedRun]) -> Result<RecordBatch> {
         ("tasks", integer_column(runs.iter().map(|run| Some(run.size?.tasks)))),
         ("samples", integer_column(runs.iter().map(|run| Some(run.size?.samples)))),
         ("files", integer_column(runs.iter().map(|run| Some(run.files.len() as i64)))),
+        ("step", integer_column(runs.iter().map(|run| run.identity.numbered_setting(STEP)))),
+        ("seed", integer_column(runs.iter().map(|run| run.identity.numbered_setting(SEED)))),
     ])
 }
 

@@ -41,7 +41,8 @@ impl LeaderboardCommand {
 
         let scores = for_each_k(&self.k, |k| format!("SELECT * FROM leaderboard({k})"));
         let sql = format!(
-            "SELECT * FROM ({scores}) WHERE $suite IS NULL OR suite = $suite ORDER BY dataset, task_set, k, suite, rank, run"
+            "SELECT * EXCEPT (step, seed), step, seed FROM ({scores})
+             WHERE $suite IS NULL OR suite = $suite ORDER BY dataset, task_set, k, suite, rank, run"
         );
         self.output.result(global, session.sql(&sql, &[("suite", suite.into())])?, |result| {
             #[derive(Deserialize)]

@@ -23,6 +23,7 @@ mod shell;
 mod sql;
 mod table;
 mod upkeep;
+mod watch;
 
 use std::ffi::OsString;
 use std::panic::{AssertUnwindSafe, catch_unwind};

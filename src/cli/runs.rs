@@ -38,8 +38,9 @@ impl RunsCommand {
     /// Runs the command.
     pub fn run(self, global: &Global) -> Result<()> {
         let reading = self.slice.open(global)?;
-        let rows =
-            reading.session().sql("SELECT * FROM run_summaries ORDER BY dataset, model, temperature, run", &[])?;
+        let rows = reading
+            .session()
+            .sql("SELECT * FROM run_summaries ORDER BY dataset, model, temperature, seed, step, run", &[])?;
         self.output.result(global, rows, |result| {
             let mut grid = Grid::new(&["run", ">tasks", ">n", "suites", "task set", "format"]);
             for run in result.typed::<RunSummary>()? {

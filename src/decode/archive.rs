@@ -13,7 +13,7 @@ use crate::limits;
 pub struct Archive(zip::ZipArchive<BufReader<Cursor>>);
 
 fn damaged(error: impl Display) -> Error {
-    Error::input(format!("the archive is cut off or damaged: {error}")).with_hint("copy the file again")
+    Error::unfinished(format!("the archive is cut off or damaged: {error}")).with_hint("copy the file again")
 }
 
 impl Archive {

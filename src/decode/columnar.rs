@@ -17,7 +17,7 @@ use parquet::file::reader::{ChunkReader, Length};
 use super::cell::Cell;
 use super::input::{Cursor, Input};
 use crate::error::{Error, Result};
-use crate::model::values::{json_value, plain_column};
+use crate::model::values::{json_value, plain_column, plain_type};
 
 /// How every Parquet file begins.
 pub const PARQUET_MAGIC: &[u8] = b"PAR1";
@@ -37,7 +37,7 @@ pub struct RowGroup {
 }
 
 fn damaged(error: impl Display) -> Error {
-    Error::input(format!("the Parquet file is cut off or damaged: {error}")).with_hint("copy or write it again")
+    Error::unfinished(format!("the Parquet file is cut off or damaged: {error}")).with_hint("copy or write it again")
 }
 
 impl ParquetFile {
@@ -51,6 +51,21 @@ impl ParquetFile {
     /// The columns' names.
     pub fn names(&self) -> Vec<String> {
         self.metadata.schema().fields().iter().map(|field| field.name().clone()).collect()
+    }
+
+    /// Whether a column holds numbers, truth values, or texts that are not on average far longer than `bytes`.
+    pub fn is_small_scalar(&self, column: usize, bytes: usize) -> bool {
+        let data_type = plain_type(self.metadata.schema().field(column).data_type());
+        if data_type != DataType::Utf8 {
+            return data_type.is_numeric() || data_type == DataType::Boolean;
+        }
+        let leaves = self.metadata.parquet_schema();
+        let leaf = (0..leaves.num_columns()).find(|&leaf| leaves.get_column_root_idx(leaf) == column);
+        self.metadata.metadata().row_groups().iter().all(|group| {
+            // A small group is mostly overhead, and costs nothing to read.
+            let allowed = group.num_rows().max(1000).saturating_mul(4 * bytes as i64);
+            leaf.is_some_and(|leaf| group.column(leaf).uncompressed_size() <= allowed)
+        })
     }
 
     /// The row groups, in order.

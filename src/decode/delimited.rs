@@ -71,7 +71,9 @@ impl Records {
             return Ok(None);
         }
         if bytes.trim_ascii_end().ends_with(END.as_bytes()) {
-            return Err(Error::input("a quote opens here and is never closed: the file may be cut off").at_line(line));
+            return Err(
+                Error::unfinished("a quote opens here and is never closed: the file may be cut off").at_line(line)
+            );
         }
 
         // A clone would have the capacity of the longest record so far.

@@ -79,6 +79,18 @@ impl Input {
         Ok(Arc::new(Self { size, file, hashed: Mutex::default(), read: AtomicU64::new(0), progress }))
     }
 
+    /// The same file, as if it ended after so many bytes.
+    pub fn beginning(&self, bytes: u64) -> Result<Arc<Self>> {
+        let size = bytes.min(self.size);
+        Ok(Arc::new(Self {
+            size,
+            file: self.file.try_clone()?,
+            hashed: Mutex::default(),
+            read: AtomicU64::new(0),
+            progress: self.progress.clone(),
+        }))
+    }
+
     /// A reader of the bytes as they are on disk, from `at` on.
     pub fn cursor(self: &Arc<Self>, at: u64) -> Cursor {
         Cursor { input: self.clone(), at }
@@ -154,7 +166,7 @@ struct Decompressor<R>(R);
 impl<R: Read> Read for Decompressor<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.read(buffer).map_err(|error| {
-            let damaged = Error::input(format!("the compressed data is cut off or damaged: {error}"));
+            let damaged = Error::unfinished(format!("the compressed data is cut off or damaged: {error}"));
             io::Error::other(damaged.with_hint("copy the file again"))
         })
     }

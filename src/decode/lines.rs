@@ -73,6 +73,26 @@ fn line_ends(bytes: &[u8]) -> u64 {
     (memchr::memchr_iter(b'\n', bytes).count() + lone_returns.count()) as u64
 }
 
+/// The lines of a text.
+pub struct LineCount {
+    /// With a last one that has no end.
+    pub lines: u64,
+    pub bytes: u64,
+    pub ends_a_line: bool,
+}
+
+/// Reads a text to its end, and counts.
+pub fn count_lines(text: Stream) -> Result<LineCount> {
+    let mut count = LineCount { lines: 0, bytes: 0, ends_a_line: true };
+    for chunk in Chunks::new(text) {
+        let bytes = chunk?.bytes;
+        count.ends_a_line = bytes.ends_with(b"\n") || bytes.ends_with(b"\r");
+        count.lines += line_ends(&bytes) + u64::from(!count.ends_a_line);
+        count.bytes += bytes.len() as u64;
+    }
+    Ok(count)
+}
+
 impl Chunk {
     /// Calls `each` with every record and its line.
     pub fn records(&self, mut each: impl FnMut(u64, &Object<'_>) -> Result<()>) -> Result<()> {

@@ -10,6 +10,7 @@ pub mod lines;
 pub mod plain;
 pub mod shape;
 pub mod text;
+pub mod torn;
 pub mod workbook;
 
 use crate::error::{Error, Result};

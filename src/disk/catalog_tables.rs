@@ -10,9 +10,11 @@ use arrow::datatypes::SchemaRef;
 use super::data_file::Part;
 use super::snapshot::Snapshot;
 use crate::error::{Error, Result};
-use crate::model::run::{Run, Source};
+use crate::model::run::{Run, Tags};
+use crate::model::settings::NUMBERED;
+use crate::model::source::Source;
 use crate::model::tables::{self, Kind};
-use crate::model::values::{MapColumn, batch_of, float_column, integer_column, text_view_column};
+use crate::model::values::{MapColumn, batch_of, float_column, integer_column, named_columns, text_view_column};
 
 /// Two runs with this many files are copies only if they share all. Folders can share a small file by chance.
 const MANY_FILES: usize = 20;
@@ -69,6 +71,16 @@ impl Snapshot {
         Ok(RecordBatch::try_new(tables::table("sources").schema.clone(), self.source_columns(&copies))?)
     }
 
+    /// The `run`, `finding` and `message` of each doubt that is stored with a run.
+    pub fn doubts(&self) -> Result<RecordBatch> {
+        let doubts = || self.runs.iter().flat_map(|run| run.details.doubts.iter().map(move |doubt| (run, doubt)));
+        named_columns([
+            ("run", text_view_column(doubts().map(|(run, _)| Some(&run.name)))),
+            ("finding", text_view_column(doubts().map(|(_, doubt)| Some(&doubt.finding)))),
+            ("message", text_view_column(doubts().map(|(_, doubt)| Some(&doubt.message)))),
+        ])
+    }
+
     /// The columns of `schema`, which must all be the catalog's, with a row for each of `parts`.
     pub fn part_columns(&self, kind: Kind, parts: &[Part], schema: SchemaRef) -> Result<RecordBatch> {
         let runs: Vec<&Run> = parts.iter().map(|part| self.run(part.run_id)).collect();
@@ -98,11 +110,15 @@ fn run_column(runs: &[&Run], name: &str) -> Result<ArrayRef> {
             let times = TimestampMicrosecondArray::from_iter_values(runs.iter().map(|run| run.ingested_at));
             Arc::new(times.with_timezone("UTC"))
         }
-        "tags" => {
-            let mut maps = MapColumn::new();
-            runs.iter().try_for_each(|run| maps.push(&run.tags))?;
-            maps.finish()
-        }
+        "tags" => maps(runs.iter().map(|run| &run.tags))?,
+        "settings" => maps(runs.iter().map(|run| &run.identity.settings))?,
+        _ if NUMBERED.contains(&name) => integer_column(runs.iter().map(|run| run.identity.numbered_setting(name))),
         _ => return Err(Error::query(format!("`{name}` is no column of `runs`"))),
     })
+}
+
+fn maps<'a>(mut rows: impl Iterator<Item = &'a Tags>) -> Result<ArrayRef> {
+    let mut column = MapColumn::new();
+    rows.try_for_each(|map| column.push(map))?;
+    Ok(column.finish())
 }

@@ -1,10 +1,10 @@
 //! A store's folder: how it comes to exist, and its two locks.
 //!
-//! Writers hold `write.lock` alone, from planning to commit. Readers share `read.lock` for as long as they use a
-//! snapshot. Files are deleted only by a writer that has `read.lock` to itself. The system frees both on a crash.
+//! Writers hold `write.lock` alone, from planning to commit. Readers share `read.lock`, as `readers` explains. The
+//! system frees both on a crash.
 
 use std::ffi::OsString;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
@@ -13,13 +13,13 @@ use super::access::{Access, random_name};
 use super::catalog::change::Change;
 use super::catalog::{CATALOG_FILE, Catalog};
 use super::place::Place;
+use super::readers::{READ_LOCK, Readers, lock_file};
 use super::snapshot::{Needs, OpenSnapshot, Snapshot};
 use super::writer::{Destination, TableWriter};
 use crate::error::{Error, InFile, Result};
 use crate::fault;
 use crate::model::tables::Kind;
 
-const READ_LOCK: &str = "read.lock";
 const WRITE_LOCK: &str = "write.lock";
 const NEW_CATALOG: &str = "catalog.new";
 const DATA: &str = "data";
@@ -92,25 +92,13 @@ impl<'a> Folder<'a> {
                 _lock: None,
             });
         };
-        let _lock = self.lock_as_reader()?;
+        let _lock = Readers(self.path).join()?.map(Arc::new);
         Ok(OpenSnapshot { snapshot: catalog.snapshot(needs)?, place: self.place(&catalog)?, _lock })
-    }
-
-    fn lock_file(self, name: &str) -> io::Result<File> {
-        File::options().read(true).write(true).create(true).truncate(false).open(self.path.join(name))
-    }
-
-    /// Keeps files from being deleted. Where even the lock file cannot be opened, nobody can be deleting.
-    fn lock_as_reader(self) -> Result<Option<Arc<File>>> {
-        let path = self.path.join(READ_LOCK);
-        let Ok(file) = File::open(&path).or_else(|_| self.lock_file(READ_LOCK)) else { return Ok(None) };
-        file.lock_shared().in_file(path)?;
-        Ok(Some(Arc::new(file)))
     }
 
     fn lock_as_writer(self) -> Result<File> {
         let failed = |error: io::Error| Error::from(error).within("the store cannot be written").in_file(self.path);
-        let file = self.lock_file(WRITE_LOCK).map_err(failed)?;
+        let file = lock_file(&self.path.join(WRITE_LOCK)).map_err(failed)?;
         file.lock().map_err(failed)?;
         Ok(file)
     }
@@ -131,7 +119,7 @@ impl<'a> Folder<'a> {
         if self.catalog()?.is_some() {
             return Ok(false);
         }
-        self.lock_file(READ_LOCK)?;
+        lock_file(&self.path.join(READ_LOCK))?;
 
         // The catalog takes its name only when it is whole.
         let new = self.path.join(NEW_CATALOG);
@@ -188,12 +176,8 @@ impl Writing<'_> {
         self.catalog.commit(change)
     }
 
-    /// Whether any snapshot is open at this moment, in any process.
-    pub fn has_readers(&self) -> Result<bool> {
-        match self.folder.lock_file(READ_LOCK)?.try_lock() {
-            Ok(()) => Ok(false),
-            Err(TryLockError::WouldBlock) => Ok(true),
-            Err(TryLockError::Error(error)) => Err(error.into()),
-        }
+    /// The store's readers, in any process.
+    pub(super) fn readers(&self) -> Readers<'_> {
+        Readers(self.folder.path)
     }
 }

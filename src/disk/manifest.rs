@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::catalog::newer_format;
+use super::catalog::migrate::newer_format;
 use super::place::Place;
 use super::snapshot::{OpenSnapshot, Snapshot};
 use crate::error::{Error, InFile, Result};
@@ -89,7 +89,8 @@ impl Manifest {
         let manifest: Self = serde_json::from_value(json).map_err(damaged)?;
 
         // The names are fixed, so that no manifest can point at another file.
-        if !manifest.files.iter().map(|file| file.name.clone()).eq(tables::NAMES.map(exported_name)) {
+        let names = tables::NAMES.map(exported_name);
+        if !manifest.files.iter().all(|file| names.contains(&file.name)) {
             return Err(damaged("it lists other files than its own tables"));
         }
         if sha256(manifest.catalog.to_string()) != manifest.catalog_sha256 {
@@ -110,10 +111,18 @@ impl Manifest {
     }
 
     fn snapshot(self) -> Result<Snapshot> {
-        let snapshot: Snapshot = serde_json::from_value(self.catalog).map_err(damaged)?;
+        let mut snapshot: Snapshot = serde_json::from_value(self.catalog).map_err(damaged)?;
         let names_its_own = snapshot.files.values().all(|file| file.name == exported_name(file.kind.name()));
-        if !names_its_own || !snapshot.parts.keys().eq(&Kind::ALL) || snapshot.sources.is_none() {
+        if !names_its_own || snapshot.sources.is_none() {
             return Err(damaged("it names other files than its own tables"));
+        }
+
+        // A table that the export is too old to have is empty. One whose file is there must have its parts.
+        for kind in Kind::ALL.into_iter().filter(|&kind| snapshot.files.values().all(|file| file.kind != kind)) {
+            snapshot.parts.entry(kind).or_default();
+        }
+        if snapshot.parts.len() < Kind::ALL.len() {
+            return Err(damaged("a table has no list of parts"));
         }
         for temperature in snapshot.runs.iter().filter_map(|run| run.identity.temperature) {
             check_temperature(temperature)?;

@@ -1,12 +1,12 @@
 //! Reads stretches of a data file, checking every byte.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::fmt::Display;
 use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::Field;
+use arrow::datatypes::{Field, FieldRef, SchemaRef};
 use bytes::{Buf, Bytes};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
@@ -17,11 +17,11 @@ use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 use parquet::file::reader::{ChunkReader, Length};
 use serde::{Deserialize, Serialize};
 
-use super::data_file::{CHECKSUMS_KEY, DataFile, FORMAT_KEY, Part, crc};
+use super::data_file::{CHECKSUMS_KEY, DataFile, FORMAT_KEY, crc};
 use super::place::Place;
 use crate::error::{Error, ErrorKind, InFile, Result};
 use crate::model::tables::{FORMAT, Kind};
-use crate::model::values::{Span, schema_of};
+use crate::model::values::{Span, batch_of, schema_of};
 
 /// Some rows of a file, all of one part.
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -55,6 +55,7 @@ pub type PartBatches = Box<dyn Iterator<Item = Result<PartRows>> + Send>;
 pub struct FileReader {
     place: Place,
     name: String,
+    kind: Kind,
     metadata: ArrowReaderMetadata,
     checksums: String,
     /// The rows of each row group.
@@ -96,7 +97,7 @@ impl FileReader {
 
         let checksums = footer_note(&footer, CHECKSUMS_KEY).unwrap_or_default().into();
         let metadata = with_table_types(Arc::new(footer), file.kind).map_err(damaged)?;
-        Ok(Self { place: place.clone(), name: file.name.clone(), metadata, checksums, groups })
+        Ok(Self { place: place.clone(), name: file.name.clone(), kind: file.kind, metadata, checksums, groups })
     }
 
     /// Splits stretches of the file, which must be in order, by row group.
@@ -116,11 +117,13 @@ impl FileReader {
         reads
     }
 
-    /// Reads the named columns. A batch has them in the file's order.
-    pub fn read(&self, read: GroupRead, columns: &[String], batch_rows: usize) -> Result<PartBatches> {
+    /// Reads the named stored columns, in that order. One that the file is too old to have is NULL.
+    pub fn read(&self, read: GroupRead, columns: &[impl AsRef<str>], batch_rows: usize) -> Result<PartBatches> {
         let path = self.place.path(&self.name);
-        let roots = columns.iter().map(|name| self.metadata.schema().index_of(name).map_err(damaged));
-        let roots: Vec<usize> = roots.collect::<Result<_>>().in_file(&path)?;
+        let stored = self.kind.stored();
+        let wanted = columns.iter().map(|name| stored.field_with_name(name.as_ref()).cloned());
+        let schema = schema_of(wanted.collect::<Result<Vec<_>, _>>()?);
+        let roots = columns.iter().filter_map(|name| self.metadata.schema().index_of(name.as_ref()).ok());
         let mask = ProjectionMask::roots(self.metadata.parquet_schema(), roots);
         let chunks = self.checked_chunks(read.group, &mask).in_file(&path)?;
         let mut builder = ParquetRecordBatchReaderBuilder::new_with_metadata(chunks, self.metadata.clone())
@@ -141,7 +144,7 @@ impl FileReader {
         let mut unread: VecDeque<Span> = spans.collect();
         let batches = builder.build().map_err(damaged).in_file(&path)?;
         Ok(Box::new(batches.map(move |batch| {
-            let batch = batch.map_err(damaged).in_file(&path)?;
+            let batch = batch.map_err(damaged).and_then(|batch| with_schema(&batch, &schema)).in_file(&path)?;
             Ok(PartRows { spans: take_rows(&mut unread, batch.num_rows()), batch })
         })))
     }
@@ -165,6 +168,19 @@ impl FileReader {
     }
 }
 
+/// The batch with exactly these columns. Those that it lacks are NULL, if they can be.
+fn with_schema(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
+    let rows = batch.num_rows();
+    let column = |field: &FieldRef| {
+        batch
+            .column_by_name(field.name())
+            .cloned()
+            .unwrap_or_else(|| arrow::array::new_null_array(field.data_type(), rows))
+    };
+    batch_of(schema.clone(), schema.fields().iter().map(column).collect(), rows)
+        .map_err(|error| damaged(error.message()))
+}
+
 fn read_footer(place: &Place, file: &DataFile) -> Result<ParquetMetaData> {
     /// A file ends with the length of its metadata and Parquet's mark.
     const TAIL: usize = 8;
@@ -183,7 +199,7 @@ fn footer_note<'a>(footer: &'a ParquetMetaData, key: &str) -> Option<&'a str> {
 /// Parquet has one type of text, and Arrow several. This asks for those that the table has.
 fn with_table_types(footer: Arc<ParquetMetaData>, kind: Kind) -> Result<ArrowReaderMetadata, ParquetError> {
     let found = ArrowReaderMetadata::try_new(footer.clone(), ArrowReaderOptions::new())?;
-    let table = kind.schema();
+    let table = kind.stored();
     let fields = found.schema().fields().iter().map(|field| {
         let data_type = table.field_with_name(field.name()).map_or(field.data_type(), Field::data_type);
         Field::new(field.name(), data_type.clone(), field.is_nullable())
@@ -206,31 +222,6 @@ fn take_rows(unread: &mut VecDeque<Span>, mut wanted: usize) -> Vec<Span> {
         }
     }
     taken
-}
-
-/// Calls `each` with all the stored columns of `parts`, which are in order of file and row, a batch at a time.
-pub fn each_stored(
-    place: &Place,
-    files: &BTreeMap<i64, DataFile>,
-    parts: &[Part],
-    mut each: impl FnMut(&Part, RecordBatch) -> Result<()>,
-) -> Result<()> {
-    for parts in parts.chunk_by(|a, b| a.file_id == b.file_id) {
-        let file = &files[&parts[0].file_id];
-        let schema = file.kind.stored();
-        let names: Vec<String> = schema.fields().iter().map(|field| field.name().clone()).collect();
-        let reader = FileReader::open(place, file)?;
-
-        let stretches = parts.iter().enumerate().map(|(at, part)| Stretch { part: at, rows: part.range() });
-        for read in reader.plan(stretches) {
-            for rows in reader.read(read, &names, 64 << 10)? {
-                for (at, batch) in rows?.by_part() {
-                    each(&parts[at], RecordBatch::try_new(schema.clone(), batch.columns().to_vec()).map_err(damaged)?)?;
-                }
-            }
-        }
-    }
-    Ok(())
 }
 
 /// Column chunks in memory, each after its place in the file. To the Parquet reader they look like the file.

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::data_file::{DataFile, Owner, Part};
 use super::place::Place;
 use crate::error::{Error, Result};
-use crate::model::run::{Run, Source, Suite};
+use crate::model::run::{Run, Suite};
+use crate::model::source::Source;
 use crate::model::tables::Kind;
 use crate::words::{nearest, quoted};
 

@@ -4,13 +4,18 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use arrow::array::{AsArray, RecordBatch};
+use arrow::datatypes::Int64Type;
+use indexmap::IndexMap;
+
 use super::access::ListedFile;
 use super::catalog::change::Change;
-use super::data_file::DataFile;
+use super::data_file::{DataFile, Owner, Part};
 use super::folder::Writing;
+use super::parts::PartReader;
 use super::place::{PARTIAL, Place};
-use super::reader::each_stored;
 use super::snapshot::Needs;
+use super::writer::TableWriter;
 use crate::error::{Error, Result};
 use crate::model::run::now;
 use crate::model::tables::Kind;
@@ -58,7 +63,7 @@ impl Writing<'_> {
         if !piles.is_empty() {
             self.merge(&piles)?;
         }
-        if !piles.is_empty() || !change.removed.is_empty() {
+        if !piles.is_empty() || change.drops_rows() || self.readers().are_awaited() {
             self.delete_unreferenced_files(GRACE, Duration::ZERO)?;
         }
         Ok(())
@@ -109,14 +114,14 @@ impl Writing<'_> {
             }
 
             let writer = self.writer(kind)?;
-            each_stored(&self.place, pile, &parts, |part, rows| writer.push(part.owner(), rows))?;
+            copy_parts(PartReader { place: &self.place, files: pile }, kind, parts, &writer)?;
             change.written.extend(writer.finish()?);
             change.superseded.extend(pile.keys());
         }
         self.commit(&change)
     }
 
-    /// Deletes our files that the catalog does not name. It waits up to `patience` for a moment with no readers.
+    /// Deletes our files that the catalog does not name. It waits up to `patience` for their readers to finish.
     pub fn delete_unreferenced_files(&mut self, grace: Duration, patience: Duration) -> Result<Deletion> {
         let needed: HashSet<String> = self.catalog.files()?.into_values().map(|file| file.name).collect();
         let (present, mut unneeded): (Vec<_>, Vec<_>) =
@@ -128,20 +133,25 @@ impl Writing<'_> {
         }
 
         // If a file that the catalog names is not there, the fault may be the catalog's, and one of these the file.
-        let is_sure = present.len() == needed.len();
-        if unneeded.is_empty() || !is_sure || !self.readers_leave_within(patience)? {
-            return Ok(Deletion { waiting_files: found, ..Deletion::default() });
+        let mut deletion = Deletion { waiting_files: found, ..Deletion::default() };
+        if present.len() < needed.len() {
+            return Ok(deletion);
         }
 
-        // Whoever starts to read from now on sees a catalog without these files.
-        for file in &unneeded {
-            self.place.delete(&file.name)?;
+        let started = Instant::now();
+        loop {
+            let released = self.readers().release(&unneeded.iter().map(|file| file.name.clone()).collect())?;
+            for file in unneeded.extract_if(.., |file| released.contains(&file.name)) {
+                self.place.delete(&file.name)?;
+                deletion.deleted_files += 1;
+                deletion.deleted_bytes += file.bytes;
+                deletion.waiting_files -= 1;
+            }
+            if unneeded.is_empty() || started.elapsed() >= patience {
+                return Ok(deletion);
+            }
+            thread::sleep(Duration::from_millis(20));
         }
-        Ok(Deletion {
-            deleted_files: unneeded.len(),
-            deleted_bytes: unneeded.iter().map(|file| file.bytes).sum(),
-            waiting_files: found - unneeded.len(),
-        })
     }
 
     /// Records when each file was first found to be unneeded, and takes the recent ones off the list.
@@ -158,17 +168,6 @@ impl Writing<'_> {
         Ok(())
     }
 
-    fn readers_leave_within(&self, patience: Duration) -> Result<bool> {
-        let started = Instant::now();
-        while self.has_readers()? {
-            if started.elapsed() >= patience {
-                return Ok(false);
-            }
-            thread::sleep(Duration::from_millis(20));
-        }
-        Ok(true)
-    }
-
     /// Whether this store's writers could have made this name: `<store id>-<table>-<16 hex digits>.parquet`.
     fn is_ours(&self, name: &str) -> bool {
         let Some((stem, ending)) = name.strip_prefix(&self.prefix()).and_then(|name| name.split_once(".parquet"))
@@ -179,4 +178,50 @@ impl Writing<'_> {
         let is_random = random.len() == 16 && random.bytes().all(|byte| byte.is_ascii_hexdigit());
         Kind::named(table).is_some() && is_random && (ending.is_empty() || ending.ends_with(PARTIAL))
     }
+}
+
+/// Writes the rows of some parts again. Appends leave a run in many small parts, each with a few samples of every
+/// task. Those are put in order of task, because queries are fastest on long stretches of one.
+fn copy_parts(reader: PartReader<'_>, kind: Kind, parts: Vec<Part>, writer: &TableWriter) -> Result<()> {
+    let mut scattered: BTreeMap<Owner, Vec<Part>> = BTreeMap::new();
+    for part in parts.iter().filter(|part| is_small(&reader.files[&part.file_id])) {
+        scattered.entry(part.owner()).or_default().push(*part);
+    }
+    scattered.retain(|_, parts| parts.first().map(|part| part.file_id) != parts.last().map(|part| part.file_id));
+
+    let mut others = parts;
+    others.retain(|part| !is_small(&reader.files[&part.file_id]) || !scattered.contains_key(&part.owner()));
+    reader.each_whole_batch(kind, &others, |part, rows| writer.push(part.owner(), rows))?;
+
+    for (owner, parts) in scattered {
+        let mut batches = Vec::new();
+        reader.each_whole_batch(kind, &parts, |_, rows| {
+            batches.push(rows);
+            Ok(())
+        })?;
+        for batch in in_order_of_task(&batches) {
+            writer.push(owner, batch?)?;
+        }
+    }
+    Ok(())
+}
+
+/// The rows of the batches, with each task's together and in order of sample.
+fn in_order_of_task(batches: &[RecordBatch]) -> impl Iterator<Item = Result<RecordBatch>> {
+    const BATCH_ROWS: usize = 16 << 10;
+    // Each task's rows, as a sample, a batch and a row of that batch.
+    let mut tasks: IndexMap<&str, Vec<(i64, usize, usize)>, foldhash::fast::RandomState> = IndexMap::default();
+    for (number, batch) in batches.iter().enumerate() {
+        let samples = batch.column_by_name("sample").map(|column| column.as_primitive::<Int64Type>());
+        for (row, id) in batch["task_id"].as_string_view().iter().flatten().enumerate() {
+            tasks.entry(id).or_default().push((samples.map_or(0, |samples| samples.value(row)), number, row));
+        }
+    }
+    tasks.values_mut().for_each(|rows| rows.sort_unstable());
+
+    let order: Vec<(usize, usize)> = tasks.into_values().flatten().map(|(_, batch, row)| (batch, row)).collect();
+    let batches: Vec<&RecordBatch> = batches.iter().collect();
+    (0..order.len()).step_by(BATCH_ROWS).map(move |start| {
+        Ok(arrow::compute::interleave_record_batch(&batches, &order[start..order.len().min(start + BATCH_ROWS)])?)
+    })
 }

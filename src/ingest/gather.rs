@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::Arc;
 
+use encoding_rs::Encoding;
 use indexmap::IndexSet;
 
 use super::formats::facts::StagedFile;
@@ -25,12 +27,25 @@ pub struct GatheredFile {
     pub staged: StagedFile,
 }
 
+impl GatheredFile {
+    /// The file's bytes once more.
+    pub fn reopen(&self, scratch_folder: &Path) -> Result<Arc<Input>> {
+        match &self.staged.copy {
+            Some(copy) => Ok(copy.clone()),
+            None => Input::open(&self.entry.full, scratch_folder, Progress::default())?.beginning(self.staged.bytes),
+        }
+    }
+}
+
 /// The staged files of one ingest, and what is needed to go on with them.
 pub struct Gathered<'a> {
     pub stage: Stage,
     pub pool: &'a Pool,
     pub options: &'a IngestOptions,
     pub files: Vec<GatheredFile>,
+    pub encoding: Option<&'static Encoding>,
+    /// Whether the files are those of a watched folder that have changed.
+    pub is_watching: bool,
     /// The ids from `--tasks`.
     pub listed_tasks: Option<IndexSet<String>>,
 }
@@ -51,6 +66,8 @@ pub fn gather<'a>(
     let mut paths = BTreeSet::new();
     let mut entries = found.files;
     entries.retain(|entry| paths.insert(entry.full.clone()));
+    let is_watching = found.watched.is_some();
+    paths.extend(found.watched.into_iter().flatten());
     report.files = entries.iter().map(|entry| entry.shown.clone()).collect();
     report.skipped.extend(found.skipped.into_iter().map(|(path, reason)| (path, reason.into())));
 
@@ -60,25 +77,36 @@ pub fn gather<'a>(
     let context = Context { stage: &stage, pool, options: &reading, paths };
 
     options.progress.start(entries.iter().map(|entry| entry.size).sum());
-    let results = pool.map(entries.into_iter(), |entry| match read(&entry, &context, &options.progress) {
-        Err(error) if error.skip() == Skip::Never && !options.dry_run => Err(error),
-        result => Ok((entry, result)),
-    })?;
+    let results =
+        pool.map(entries.into_iter(), |entry| match read(&entry, &context, &options.progress).in_file(&entry.shown) {
+            Err(error) if error.skip() == Skip::Never && !options.dry_run => Err(error),
+            result => Ok((entry, result)),
+        })?;
 
     let files = keep_results(results, options, report)?;
+    if files.is_empty() && report.refused.is_empty() && !is_watching {
+        report.refuse(nothing_found(report), options)?;
+    }
     for GatheredFile { entry, staged } in &files {
         let located = |warning: &String| format!("{}: {warning}", entry.shown.display());
         report.warnings.extend(staged.facts.warnings.iter().map(located));
     }
-    Ok(Gathered { stage, pool, options, files, listed_tasks })
+    Ok(Gathered { stage, pool, options, files, encoding: reading.encoding, is_watching, listed_tasks })
 }
 
 fn read(entry: &Entry, context: &Context<'_>, progress: &Progress) -> Result<StagedFile> {
-    let input = match &entry.content {
-        Some(content) => Input::new(content.try_clone()?, progress.clone()),
-        None => Input::open(&entry.full, context.stage.scratch_folder(), progress.clone()),
+    let mut input = match &entry.content {
+        Some(content) => Input::new(content.try_clone()?, progress.clone())?,
+        None => Input::open(&entry.full, context.stage.scratch_folder(), progress.clone())?,
     };
-    input.and_then(|input| guarded(|| stage_file(&entry.full, entry.named, &input, context))).in_file(&entry.shown)
+    if let Some(bytes) = entry.readable_bytes {
+        input = input.beginning(bytes)?;
+    }
+    let staged = guarded(|| stage_file(&entry.full, entry.named, &input, context))?;
+
+    // Thousands of files cannot all stay open, but a stream cannot be opened again.
+    let is_stream = entry.content.is_some() || entry.full == Path::new("-") || !entry.full.is_file();
+    Ok(StagedFile { copy: is_stream.then_some(input), ..staged })
 }
 
 /// Returns the files that held results, and reports each of the others as skipped or refused.
@@ -106,14 +134,15 @@ fn keep_results(
         }
     }
 
-    if files.is_empty() && report.refused.is_empty() {
-        let hint = match report.skipped.first() {
-            Some((path, reason)) => format!("{} was skipped: {reason}", path.display()),
-            None => "the folder is empty".into(),
-        };
-        report.refuse(Error::input("no result files were found").with_hint(hint), options)?;
-    }
     Ok(files)
+}
+
+fn nothing_found(report: &IngestReport) -> Error {
+    let hint = match report.skipped.first() {
+        Some((path, reason)) => format!("{} was skipped: {reason}", path.display()),
+        None => "the folder is empty".into(),
+    };
+    Error::input("no result files were found").with_hint(hint)
 }
 
 fn read_tasks(path: &Path, scratch_folder: &Path, reading: &ReadOptions) -> Result<IndexSet<String>> {

@@ -25,8 +25,11 @@ pub fn lookalike_warnings(gathered: &Gathered<'_>) -> Vec<String> {
             first_pair(runs().filter_map(|run| run.model.as_deref())),
             first_pair(runs().filter_map(|run| run.dataset.as_deref())),
             first_pair(runs().filter_map(|run| run.label.as_deref())),
-            some_lack_a_temperature(runs())
+            some_lack(runs(), |run| usize::from(run.temperature.is_some()))
                 .then(|| "some rows of one model have no temperature, and became a run of their own".into()),
+            some_lack(runs(), |run| run.settings.len()).then(|| {
+                "some rows of one model lack a setting such as the step, and became a run of their own".into()
+            }),
         ];
         warnings
             .extend(found.into_iter().flatten().map(|warning| format!("{}: {warning}", file.entry.shown.display())));
@@ -42,11 +45,8 @@ fn first_pair<'a>(mut names: impl Iterator<Item = &'a str>) -> Option<String> {
     })
 }
 
-/// Whether two runs differ only in that one states a temperature.
-fn some_lack_a_temperature<'a>(mut runs: impl Iterator<Item = &'a RunFields>) -> bool {
-    let mut stated = HashMap::new();
-    runs.any(|run| {
-        let has_one = run.temperature.is_some();
-        *stated.entry((&run.model, &run.dataset, &run.label)).or_insert(has_one) != has_one
-    })
+/// Whether two runs of one model differ in how many values of some kind they state.
+fn some_lack<'a>(mut runs: impl Iterator<Item = &'a RunFields>, stated: impl Fn(&RunFields) -> usize) -> bool {
+    let mut first = HashMap::new();
+    runs.any(|run| *first.entry((&run.model, &run.dataset, &run.label)).or_insert(stated(run)) != stated(run))
 }

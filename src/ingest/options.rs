@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 use crate::limits;
 use crate::model::names::check_given_name;
 use crate::model::run::check_temperature;
+use crate::model::settings::given_settings;
 use crate::progress::Progress;
 use crate::words::{comma_separated, quoted};
 
@@ -45,6 +46,14 @@ pub struct IngestOptions {
     pub merge: Merge,
     /// Checks everything and stores nothing. Refusals are listed in the report instead of ending the call.
     pub dry_run: bool,
+    /// Settings of every run, such as `step`. They are part of a run's identity.
+    pub settings: BTreeMap<String, String>,
+    /// A table's columns to keep in `samples.extra` however long they are.
+    pub keep: Vec<String>,
+    /// Appends the files as the batch with this id. A run takes each id once, whatever the bytes are.
+    pub batch: Option<String>,
+    /// When a store or an export is ingested: what to do with a run that has a stored run's fields and other rows.
+    pub on_conflict: OnConflict,
     /// Shows how far the ingest has come while it runs.
     pub progress: Progress,
 }
@@ -60,31 +69,78 @@ pub enum Merge {
     Append,
     /// Drop the stored run, and keep its name.
     Replace,
+    /// Drop the stored run's verdicts in the suites that the files have. Its samples and its other suites stay.
+    ReplaceSuite,
+}
+
+/// What to do with a run from another store that has a stored run's fields and other rows.
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+#[non_exhaustive]
+pub enum OnConflict {
+    /// Refuse the whole ingest.
+    #[default]
+    Refuse,
+    /// Keep the stored run, and leave the other out.
+    Skip,
+    /// Keep both, with the other store's name added to the label of its run.
+    Rename,
+}
+
+impl std::str::FromStr for OnConflict {
+    type Err = Error;
+
+    /// Takes `refuse`, `skip` or `rename`.
+    fn from_str(name: &str) -> Result<Self> {
+        match name {
+            "refuse" => Ok(Self::Refuse),
+            "skip" => Ok(Self::Skip),
+            "rename" => Ok(Self::Rename),
+            _ => Err(Error::input(format!("on a conflict passk can refuse, skip or rename, and not {}", quoted(name)))),
+        }
+    }
 }
 
 impl Merge {
-    /// What the flags `append` and `replace` ask for.
-    pub(crate) fn from_flags(append: bool, replace: bool) -> Option<Self> {
-        match (append, replace) {
-            (false, false) => Some(Self::Refuse),
-            (true, false) => Some(Self::Append),
-            (false, true) => Some(Self::Replace),
-            (true, true) => None,
+    /// What these flags ask for, unless more than one is set.
+    pub(crate) fn from_flags(append: bool, replace: bool, replace_suite: bool) -> Option<Self> {
+        match (append, replace, replace_suite) {
+            (false, false, false) => Some(Self::Refuse),
+            (true, false, false) => Some(Self::Append),
+            (false, true, false) => Some(Self::Replace),
+            (false, false, true) => Some(Self::ReplaceSuite),
+            _ => None,
         }
     }
 }
 
 impl IngestOptions {
+    /// How files meet their runs. A batch is appended.
+    pub(crate) fn mode(&self) -> Merge {
+        if self.batch.is_some() { Merge::Append } else { self.merge }
+    }
+
+    fn check_merging(&self) -> Result<()> {
+        self.batch.iter().try_for_each(|id| check_given_name("id of the batch", id))?;
+        if self.batch.is_some() && matches!(self.merge, Merge::Replace | Merge::ReplaceSuite) {
+            return Err(Error::input("a batch is appended, so it cannot replace anything"));
+        }
+        if self.on_conflict != OnConflict::Refuse {
+            return Err(Error::input("`--on-conflict` is for ingesting another store or an export"));
+        }
+        Ok(())
+    }
+
     /// Checks the options, and returns those that decide what bytes mean.
     pub(crate) fn for_reading(&self) -> Result<ReadOptions> {
         self.check_run_fields()?;
+        self.check_merging()?;
         if let Some(format) = self.format.as_deref().filter(|format| format_names().all(|name| name != *format)) {
             return Err(Error::input(format!("there is no format {}", quoted(format)))
                 .with_hint(format!("the formats are {}", comma_separated(format_names()))));
         }
         Ok(ReadOptions {
             format: self.format.clone(),
-            columns: Choices::new(&self.columns)?,
+            columns: Choices::new(&self.columns, &self.keep)?,
             encoding: self.encoding.as_deref().map(encoding_named).transpose()?,
             samples: self.samples.map(i64::from),
         })
@@ -96,6 +152,7 @@ impl IngestOptions {
         }
         limits::check_name("label", self.label.as_deref().unwrap_or_default())?;
         self.temperature.map(check_temperature).transpose()?;
+        given_settings(&self.settings)?;
         Ok(())
     }
 }

@@ -16,7 +16,7 @@ pub struct IngestReport {
     pub skipped: Vec<(PathBuf, String)>,
     /// Things to know that did not stop the ingest.
     pub warnings: Vec<String>,
-    /// In a dry run, everything that would have stopped it.
+    /// In a dry run, everything that would have stopped it. While watching, the files that were passed over as bad.
     pub refused: Vec<Error>,
     /// Every file that was looked at.
     pub(crate) files: Vec<PathBuf>,
@@ -54,6 +54,15 @@ impl IngestedRun {
 }
 
 impl IngestReport {
+    /// Adds what a further ingest did.
+    pub(crate) fn add(&mut self, other: Self) {
+        self.runs.extend(other.runs);
+        self.skipped.extend(other.skipped);
+        self.warnings.extend(other.warnings);
+        self.refused.extend(other.refused);
+        self.files.extend(other.files);
+    }
+
     /// Ends the ingest with `error`, or in a dry run notes the refusal so that the ingest can go on.
     pub(crate) fn refuse(&mut self, error: Error, options: &IngestOptions) -> Result<()> {
         if !options.dry_run {

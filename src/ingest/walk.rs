@@ -1,6 +1,6 @@
 //! Turns the paths of a command into files.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs::File;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
@@ -18,7 +18,11 @@ pub struct Entry {
     pub full: PathBuf,
     /// Whether the user named this file, rather than a folder above it.
     pub named: bool,
+    /// How far below the path that the user named it is; 0 if it is that path.
+    pub depth: usize,
     pub size: u64,
+    /// How many of its bytes to read, if not all.
+    pub readable_bytes: Option<u64>,
     /// For `sources.path`.
     pub recorded: String,
     /// The bytes, where they are at no path.
@@ -30,7 +34,16 @@ impl Entry {
     pub fn placeless(shown: &str, name: &str, content: Option<File>) -> Self {
         let size = content.as_ref().and_then(|file| file.metadata().ok()).map_or(0, |metadata| metadata.len());
         let content = content.map(Arc::new);
-        Self { shown: shown.into(), full: name.into(), named: true, size, recorded: name.into(), content }
+        Self {
+            shown: shown.into(),
+            full: name.into(),
+            named: true,
+            depth: 0,
+            size,
+            readable_bytes: None,
+            recorded: name.into(),
+            content,
+        }
     }
 }
 
@@ -40,11 +53,18 @@ pub struct Found {
     pub files: Vec<Entry>,
     /// What was passed over, and why.
     pub skipped: Vec<(PathBuf, &'static str)>,
+    /// When a folder is watched: all its files, of which `files` are those that have changed.
+    pub watched: Option<BTreeSet<PathBuf>>,
     /// The real path of each folder that has been read.
     folders: HashSet<PathBuf>,
 }
 
 impl Found {
+    /// The files of a watched folder that have changed, and the paths of all its files.
+    pub fn watched(changed: Vec<Entry>, all: BTreeSet<PathBuf>) -> Self {
+        Self { files: changed, watched: Some(all), ..Self::default() }
+    }
+
     /// Adds a file, or the files under a folder. `is_store` tells a folder that passk wrote.
     pub fn add(&mut self, path: &Path, is_store: impl Fn(&Path) -> bool) -> Result<()> {
         if path == Path::new("-") {
@@ -53,7 +73,7 @@ impl Found {
         }
         let metadata = path.metadata().map_err(|error| Error::input(error.to_string()).in_file(path))?;
         if !metadata.is_dir() {
-            return self.push(path, true, metadata.len());
+            return self.push(path, 0, metadata.len());
         }
         self.add_folder(path, is_store)
     }
@@ -64,7 +84,7 @@ impl Found {
             match entry {
                 Err(error) => self.skip_bad_link(&error, folder)?,
                 Ok(file) if file.file_type().is_file() => {
-                    self.push(file.path(), false, file.metadata().map_or(0, |metadata| metadata.len()))?;
+                    self.push(file.path(), file.depth(), file.metadata().map_or(0, |metadata| metadata.len()))?;
                 }
                 Ok(other) if !other.file_type().is_dir() => {
                     self.skipped.push((other.into_path(), "not a regular file"))
@@ -108,7 +128,7 @@ impl Found {
         Ok(())
     }
 
-    fn push(&mut self, path: &Path, named: bool, size: u64) -> Result<()> {
+    fn push(&mut self, path: &Path, depth: usize, size: u64) -> Result<()> {
         let mut full = PathBuf::new();
         for component in std::path::absolute(path)?.components() {
             match component {
@@ -117,7 +137,16 @@ impl Found {
             }
         }
         let recorded = full.to_string_lossy().into();
-        self.files.push(Entry { shown: path.into(), full, named, size, recorded, content: None });
+        self.files.push(Entry {
+            shown: path.into(),
+            full,
+            named: depth == 0,
+            depth,
+            size,
+            readable_bytes: None,
+            recorded,
+            content: None,
+        });
         Ok(())
     }
 }

@@ -2,6 +2,8 @@
 
 pub mod names;
 pub mod run;
+pub mod settings;
+pub mod source;
 pub mod tables;
 pub mod values;
 pub mod verdict;

@@ -65,6 +65,11 @@ impl TaskSet {
         self.0 = self.0.wrapping_add(other.0);
     }
 
+    /// Takes out tasks that the set has.
+    pub fn remove(&mut self, other: Self) {
+        self.0 = self.0.wrapping_sub(other.0);
+    }
+
     /// The 12 hex digits of the `task_set` column.
     pub fn name(self) -> String {
         format!("{:012x}", self.0 >> 16)

@@ -19,6 +19,8 @@ pub struct Identity {
     pub dataset_version: Option<String>,
     pub temperature: Option<f64>,
     pub label: Option<String>,
+    #[serde(default)]
+    pub settings: Tags,
 }
 
 // `check_temperature` lets only finite numbers in, and no negative zero.
@@ -27,13 +29,18 @@ impl Eq for Identity {}
 impl Hash for Identity {
     fn hash<H: Hasher>(&self, state: &mut H) {
         let temperature = self.temperature.map(f64::to_bits);
-        (&self.model, &self.dataset, &self.dataset_version, temperature, &self.label).hash(state);
+        (&self.model, &self.dataset, &self.dataset_version, temperature, &self.label, &self.settings).hash(state);
     }
 }
 
 impl Identity {
-    /// The names that a new run could have, best first and without end: `model@dataset:t0.8:label`, then that with
-    /// the dataset's version, then with a number.
+    /// A setting, if it is a whole number.
+    pub fn numbered_setting(&self, name: &str) -> Option<i64> {
+        self.settings.get(name)?.parse().ok()
+    }
+
+    /// The names that a new run could have, best first and without end: `model@dataset:t0.8:label:step=100`, then
+    /// that with the dataset's version, then with a number.
     pub fn possible_names(&self) -> impl Iterator<Item = String> + use<> {
         let mut plain = format!("{}@{}", self.model, self.dataset);
         if let Some(temperature) = self.temperature {
@@ -41,6 +48,9 @@ impl Identity {
         }
         if let Some(label) = &self.label {
             plain += &format!(":{label}");
+        }
+        for (name, value) in &self.settings {
+            plain += &format!(":{name}={value}");
         }
         let versioned = self.dataset_version.as_ref().map(|version| format!("{plain}:{version:.8}"));
         iter::once(plain.clone()).chain(versioned).chain((2..).map(move |number: u64| format!("{plain}:{number}")))
@@ -73,6 +83,23 @@ pub struct Run {
     /// Base, plus, then the others by name. Parts refer to a suite by its position here.
     pub suites: Vec<Suite>,
     pub reported: Vec<Reported>,
+    #[serde(default)]
+    pub details: RunDetails,
+}
+
+/// What else is known of a run. It is stored as one JSON object, so a new field with a default needs no new format.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[serde(default)]
+pub struct RunDetails {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub doubts: Vec<Doubt>,
+}
+
+/// A reason to doubt a run that its rows cannot show. `audit` lists it.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Doubt {
+    pub finding: String,
+    pub message: String,
 }
 
 /// One of a run's suites. It is stored as a JSON list of its fields.
@@ -107,41 +134,6 @@ impl Reported {
 impl Serialize for Reported {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         (&self.suite, self.k, self.score).serialize(serializer)
-    }
-}
-
-/// An input file of a run.
-#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
-pub struct Source {
-    pub run_id: i64,
-    pub path: String,
-    pub sha256: String,
-    pub bytes: i64,
-    /// Two hashes joined by `-`: of which share of the file the run took, and of the options that decided what the
-    /// file meant.
-    pub reading: String,
-    /// A hash of the path and the options that decided which run the rows went to.
-    pub naming: String,
-}
-
-/// What two sources have in common when they give a run the same rows: the hash of the bytes, and the reading.
-pub type Fingerprint<'a> = (&'a str, &'a str);
-
-impl Source {
-    /// The hash of which share of the file the run took.
-    pub fn share(&self) -> &str {
-        self.reading.split('-').next().unwrap_or_default()
-    }
-
-    /// Equal for the same bytes, read in the same way, from any path.
-    pub fn fingerprint(&self) -> Fingerprint<'_> {
-        (&self.sha256, &self.reading)
-    }
-
-    /// Records that the run no longer holds all that the file gave it, so that the file is not taken for stored.
-    pub fn mark_as_partial(&mut self) {
-        self.reading = self.share().into();
-        self.naming.clear();
     }
 }
 

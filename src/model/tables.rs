@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::values::{MapColumn, schema_of};
 
 /// The version of the catalog, the data files and the export.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 /// Every table of a store, in the order that an export lists them.
 pub const NAMES: [&str; 7] = ["runs", "sources", "outcomes", "tasks", "samples", "task_info", "reported_scores"];
@@ -101,9 +101,14 @@ pub fn table(name: &str) -> &'static Table {
 
 impl Definition {
     fn into_table(self, runs: &Schema) -> Table {
-        let own = || self.columns.iter().map(ColumnDefinition::field);
-        let of_run = self.from_run.iter().filter_map(|name| runs.field_with_name(name).ok().cloned());
-        let schema = schema_of(of_run.chain(own()));
+        let of_run = |name: &String| runs.field_with_name(name).expect("`runs` has the column").clone();
+        let shown = self.columns.iter().filter(|column| !column.name.starts_with('_'));
+        let shown = shown.map(|column| if column.is_from_run() { of_run(&column.name) } else { column.field() });
+        let schema = schema_of(self.from_run.iter().map(of_run).chain(shown));
+
+        let mut columns = self.columns;
+        columns.retain(|column| !column.is_from_run());
+        let own = || columns.iter().map(ColumnDefinition::field);
 
         // A data file leaves `suite` to the catalog, and holds NULL where `passed` implies the value.
         let stored = own().filter(|field| field.name() != "suite").map(|field| {
@@ -111,11 +116,15 @@ impl Definition {
             field.with_nullable(nullable)
         });
         let stored = schema_of(stored);
-        Table { row: self.row, columns: self.columns, schema, stored }
+        Table { row: self.row, columns, schema, stored }
     }
 }
 
 impl ColumnDefinition {
+    fn is_from_run(&self) -> bool {
+        self.type_name == "from_run"
+    }
+
     fn field(&self) -> Field {
         let data_type = match self.type_name.trim_end_matches('?') {
             "text" => DataType::Utf8View,

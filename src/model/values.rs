@@ -14,7 +14,6 @@ use arrow::datatypes::{DataType, Field, FieldRef, Fields, Int64Type, Schema, Sch
 use arrow::util::display::array_value_to_string;
 use serde_json::Value;
 
-use super::run::Tags;
 use crate::error::Result;
 
 /// A schema of these fields.
@@ -64,12 +63,17 @@ impl MapColumn {
     }
 
     /// Adds a row.
-    pub fn push(&mut self, map: &Tags) -> Result<()> {
+    pub fn push(&mut self, map: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> Result<()> {
         for (key, value) in map {
             self.0.keys().append_value(key);
             self.0.values().append_value(value);
         }
         Ok(self.0.append(true)?)
+    }
+
+    /// Adds a NULL.
+    pub fn push_null(&mut self) -> Result<()> {
+        Ok(self.0.append(false)?)
     }
 
     /// The finished column.

@@ -25,6 +25,11 @@ impl Status {
         if passed { Self::Pass } else { Self::Fail }
     }
 
+    /// The status whose [`Status::name`] this is.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|status| status.name() == name)
+    }
+
     /// Whether it counts towards c.
     pub fn passed(self) -> bool {
         self == Self::Pass

@@ -32,6 +32,8 @@ pub struct Score {
     pub ci_high: Option<f64>,
     pub rank: Option<i64>,
     pub drop: Option<f64>,
+    pub step: Option<i64>,
+    pub seed: Option<i64>,
 }
 
 impl Score {
@@ -57,6 +59,8 @@ impl Score {
             model: self.model.clone(),
             temperature: self.temperature,
             label: self.label.clone(),
+            step: self.step,
+            seed: self.seed,
         }
     }
 }
@@ -68,16 +72,22 @@ pub struct RunNaming {
     model: String,
     temperature: Option<f64>,
     label: Option<String>,
+    step: Option<i64>,
+    seed: Option<i64>,
 }
 
 /// For each run's name a shorter one: its model, and whatever else tells it from the others.
 pub fn display_names(runs: &[RunNaming]) -> HashMap<String, String> {
     let temperatures_differ = runs.iter().any(|run| run.temperature != runs[0].temperature);
     let labels_differ = runs.iter().any(|run| run.label != runs[0].label);
+    let seeds_differ = runs.iter().any(|run| run.seed != runs[0].seed);
+    let steps_differ = runs.iter().any(|run| run.step != runs[0].step);
     let short_name = |run: &RunNaming| {
         let mut name = run.model.clone();
         name.extend(run.temperature.filter(|_| temperatures_differ).map(|temperature| format!(" t={temperature}")));
         name.extend(run.label.as_ref().filter(|_| labels_differ).map(|label| format!(" {label}")));
+        name.extend(run.seed.filter(|_| seeds_differ).map(|seed| format!(" seed={seed}")));
+        name.extend(run.step.filter(|_| steps_differ).map(|step| format!(" step={step}")));
         name
     };
 

@@ -41,7 +41,8 @@ impl<'py> Keywords<'py> {
 
     /// The options of `Store.ingest`.
     pub fn ingest_options(&self, progress: Progress) -> PyResult<IngestOptions> {
-        let merge = Merge::from_flags(self.flag("append")?, self.flag("replace")?);
+        let merge = Merge::from_flags(self.flag("append")?, self.flag("replace")?, self.flag("replace_suite")?);
+        let on_conflict = self.get::<String>("on_conflict", "text")?.parse();
         Ok(IngestOptions {
             format: self.text("format")?,
             model: self.text("model")?,
@@ -54,8 +55,14 @@ impl<'py> Keywords<'py> {
             tasks: self.get("tasks", "a path")?,
             samples: self.get("samples", "a whole number from 1 up")?,
             encoding: self.text("encoding")?,
-            merge: merge.ok_or_else(|| PyTypeError::new_err("append and replace cannot both be set"))?,
+            merge: merge
+                .ok_or_else(|| PyTypeError::new_err("only one of append, replace and replace_suite can be set"))?,
             dry_run: self.flag("dry_run")?,
+            settings: self.texts_by_name("settings")?,
+            keep: self.get("keep", "a list of column names")?,
+            batch: self.text("batch")?,
+            on_conflict: on_conflict
+                .map_err(|error: crate::error::Error| pyo3::exceptions::PyValueError::new_err(error.to_string()))?,
             progress,
         })
     }
@@ -69,6 +76,7 @@ impl<'py> Keywords<'py> {
             temperature: self.get::<Option<f64>>("temperature", "a number")?.map(Some),
             label: self.text("label")?,
             tags: self.texts_by_name("tags")?,
+            settings: self.texts_by_name("settings")?,
         })
     }
 

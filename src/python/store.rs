@@ -11,7 +11,10 @@ use super::errors::call;
 use super::results::PyProgress;
 use super::session::PySession;
 use crate::ingest::report::IngestReport;
+use crate::progress::Progress;
+use crate::store::choose::Chosen;
 use crate::store::export::ExportOptions;
+use crate::store::watch::Watcher;
 use crate::store::{Store, StoreOptions};
 
 /// An ingest's report, as a dictionary.
@@ -32,6 +35,17 @@ impl From<IngestReport> for ReportFields {
             warnings: report.warnings,
             refused: report.refused.iter().map(ToString::to_string).collect(),
         }
+    }
+}
+
+/// Follows files while a job writes them.
+#[pyclass(name = "Watcher")]
+pub struct PyWatcher(Watcher);
+
+#[pymethods]
+impl PyWatcher {
+    fn poll(&mut self, py: Python<'_>) -> PyResult<ReportFields> {
+        call(py, || self.0.poll()).map(ReportFields::from)
     }
 }
 
@@ -75,12 +89,17 @@ impl PyStore {
         call(py, || self.0.ingest_batches(ArrowArrayStreamReader::try_new(stream)?, &options)).map(ReportFields::from)
     }
 
+    fn watch(&self, py: Python<'_>, paths: Vec<PathBuf>, keywords: Bound<'_, PyAny>) -> PyResult<PyWatcher> {
+        let options = Keywords(keywords).ingest_options(Progress::default())?;
+        call(py, || self.0.watch(paths, &options)).map(PyWatcher)
+    }
+
     fn session(&self, slice: Bound<'_, PyAny>) -> PyResult<PySession> {
         Ok(PySession(self.0.session(&Keywords(slice).slice()?)))
     }
 
-    fn export(&self, py: Python<'_>, to: PathBuf, slice: Bound<'_, PyAny>) -> PyResult<()> {
-        let options = ExportOptions { slice: Keywords(slice).slice()? };
+    fn export(&self, py: Python<'_>, to: PathBuf, slice: Bound<'_, PyAny>, no_paths: bool) -> PyResult<()> {
+        let options = ExportOptions { slice: Keywords(slice).slice()?, no_paths };
         call(py, || self.0.export_with(to, &options))?;
         Ok(())
     }
@@ -90,8 +109,24 @@ impl PyStore {
         call(py, || self.0.edit(run, &edit))
     }
 
-    fn remove(&self, py: Python<'_>, runs: Vec<String>) -> PyResult<Vec<String>> {
-        call(py, || self.0.remove(runs))
+    fn edit_where(&self, py: Python<'_>, condition: &str, keywords: Bound<'_, PyAny>) -> PyResult<Vec<String>> {
+        let edit = Keywords(keywords).edit()?;
+        call(py, || self.0.edit_where(condition, &edit))
+    }
+
+    fn edit_from(&self, py: Python<'_>, path: PathBuf) -> PyResult<Vec<String>> {
+        call(py, || self.0.edit_from(path))
+    }
+
+    fn remove(
+        &self,
+        py: Python<'_>,
+        runs: Vec<String>,
+        condition: Option<String>,
+        dry_run: bool,
+    ) -> PyResult<Vec<String>> {
+        let chosen = condition.map_or(Chosen::Named(runs), Chosen::Where);
+        call(py, || if dry_run { self.0.names_of(&chosen) } else { self.0.remove_chosen(&chosen) })
     }
 
     fn verify(&self, py: Python<'_>) -> PyResult<Vec<(Option<String>, String)>> {

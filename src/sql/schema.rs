@@ -35,6 +35,9 @@ pub const TASK_FACTS: &str = "_task_facts";
 /// A hidden table: the rows of `sources` that give two runs the same samples.
 pub const COPIES: &str = "_copies";
 
+/// A hidden table: the doubts that are stored with runs.
+const DOUBTS: &str = "_doubts";
+
 /// Makes each table when the planner first asks for it, so a statement pays only for those it names.
 #[derive(Debug)]
 pub struct Tables {
@@ -97,6 +100,7 @@ impl Tables {
             (_, Some(Temporary::Rows(rows))) => in_memory(rows.clone())?,
             (_, Some(Temporary::View { query, columns })) => self.view(name, query, columns)?,
             (COPIES, _) => in_memory(snapshot.copies()?)?,
+            (DOUBTS, _) => in_memory(snapshot.doubts()?)?,
             (TASK_FACTS, _) => {
                 let of_tasks = Kind::TaskInfo.stored();
                 let fields = tables::table("runs").schema.fields().iter().chain(of_tasks.fields());

@@ -1,20 +1,23 @@
 //! Writes a snapshot as plain Parquet tables. With its manifest an export is itself a store that can be read.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::io::Write;
 use std::path::Path;
 
+use arrow::array::AsArray;
 use parquet::arrow::ArrowWriter;
 
 use super::Store;
 use crate::disk::data_file::{Part, Written, compressed};
 use crate::disk::manifest::{ExportedFile, MANIFEST_FILE, Manifest, UNFINISHED, exported_name};
+use crate::disk::parts::PartReader;
 use crate::disk::place::{PARTIAL, Place};
 use crate::disk::snapshot::{Needs, Snapshot};
 use crate::disk::writer::{Destination, TableWriter};
 use crate::error::{Error, ErrorKind, InFile, Result};
 use crate::model::names::sha256;
+use crate::model::run::Doubt;
 use crate::model::tables::{self, Kind};
 use crate::model::values::plain_batch;
 use crate::sql::scan::work::Scan;
@@ -27,6 +30,8 @@ use crate::sql::slice::QueryOptions;
 pub struct ExportOptions {
     /// The runs and tasks to export.
     pub slice: QueryOptions,
+    /// Keeps only the names of the input files, and not the folders that they were in.
+    pub no_paths: bool,
 }
 
 impl Store {
@@ -47,6 +52,10 @@ impl Store {
 
         // The export's catalog has the same runs, and its own files and parts.
         let mut catalog = Snapshot { files: BTreeMap::new(), parts: BTreeMap::new(), ..scope.snapshot().clone() };
+        prepare_sources(&mut catalog, options);
+        if scope.drop_errors {
+            mark_dropped_errors(&mut catalog, &runs_with_errors(&scope)?);
+        }
         let mut files = Vec::new();
         for table in tables::NAMES {
             files.push(match Kind::named(table) {
@@ -89,6 +98,51 @@ impl Store {
         catalog.parts.insert(kind, parts.into_iter().map(|part| Part { file_id, ..part }).collect());
         catalog.files.insert(file_id, file);
         Ok(exported)
+    }
+}
+
+/// Takes out of the sources what is not to leave the store.
+fn prepare_sources(catalog: &mut Snapshot, options: &ExportOptions) {
+    for source in catalog.sources.iter_mut().flatten() {
+        // An export has only the public columns, so its samples do not say which round they came in.
+        source.details.round = None;
+        if options.no_paths {
+            source.path = source.path.rsplit('/').next().unwrap_or_default().into();
+            source.naming.clear();
+        }
+    }
+}
+
+/// The ids of the runs in a slice that had an `error` outcome before it was dropped.
+fn runs_with_errors(scope: &Scope) -> Result<HashSet<i64>> {
+    let whole = &scope.whole;
+    let mut parts = whole.snapshot.parts(Kind::Tasks)?.to_vec();
+    parts.retain(|part| scope.snapshot().position(part.run_id).is_some());
+
+    let mut found = HashSet::new();
+    PartReader { place: &whole.place, files: &whole.snapshot.files }.each_batch(
+        &parts,
+        &["errors"],
+        |part, batch| {
+            let errors = batch.column(0).as_primitive::<arrow::datatypes::Int64Type>();
+            found.extend(errors.iter().flatten().any(|errors| errors > 0).then_some(part.run_id));
+            Ok(())
+        },
+    )?;
+    Ok(found)
+}
+
+/// Makes sure that a run without its errors does not pass for the whole run, to `audit` or to a later ingest.
+fn mark_dropped_errors(catalog: &mut Snapshot, run_ids: &HashSet<i64>) {
+    for source in catalog.sources.iter_mut().flatten().filter(|source| run_ids.contains(&source.run_id)) {
+        source.mark_as_partial();
+    }
+    for run in catalog.runs.iter_mut().filter(|run| run_ids.contains(&run.id)) {
+        run.details.doubts.push(Doubt {
+            finding: "errors_dropped".into(),
+            message: "it was exported with `--errors drop`, so its scores leave out the samples that had no verdict"
+                .into(),
+        });
     }
 }
 

@@ -29,8 +29,8 @@ use crate::ingest::write::write_runs;
 impl Store {
     /// Reads result files into the store: all of them, or on any error none.
     ///
-    /// A path is a file, a folder, `-` for standard input, or `s3://bucket/prefix`. A folder that holds an export
-    /// is restored.
+    /// A path is a file, a folder, `-` for standard input, or `s3://bucket/prefix`. If the only path is an export
+    /// or another store, its runs are copied.
     pub fn ingest<P: AsRef<Path>>(
         &self,
         paths: impl IntoIterator<Item = P>,
@@ -39,8 +39,8 @@ impl Store {
         let paths: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().into()).collect();
         // An export is read-only, which is better said before any file is read.
         self.folder()?;
-        if let Some(export) = self.export_among(&paths)? {
-            return self.restore(&export, options);
+        if let Some(other) = self.store_among(&paths)? {
+            return self.restore(other, options);
         }
 
         let mut found = Found::default();
@@ -58,12 +58,18 @@ impl Store {
         self.ingest_found(found, options, report)
     }
 
-    /// The export to restore, if that is what `paths` name.
-    fn export_among(&self, paths: &[PathBuf]) -> Result<Option<Place>> {
+    /// The export or the store to copy from, if that is what `paths` name.
+    fn store_among<'p>(&self, paths: &'p [PathBuf]) -> Result<Option<&'p Path>> {
+        // Among other paths a store is skipped, for `passk ingest *` may well name the one that is written to.
+        if let [only] = paths
+            && only.join(CATALOG_FILE).is_file()
+        {
+            return Ok(Some(only));
+        }
         for path in paths.iter().filter(|path| *path != Path::new("-")) {
             let place = Place::at(path, self.access)?;
             let error = match place.size(MANIFEST_FILE)? {
-                Some(_) if paths.len() == 1 => return Ok(Some(place)),
+                Some(_) if paths.len() == 1 => return Ok(Some(path)),
                 Some(_) => {
                     Error::input("an export is restored on its own").with_hint("ingest it in a separate command")
                 }
@@ -107,7 +113,7 @@ impl Store {
 
         if options.dry_run {
             rehearse(folder, &gathered, contributions, &mut report)?;
-        } else {
+        } else if !contributions.is_empty() {
             store(folder, &gathered, contributions, &mut report)?;
         }
         Ok(report)
@@ -115,7 +121,7 @@ impl Store {
 }
 
 /// Whether a folder is a store or an export, and so holds no result files.
-fn is_ours(folder: &Path) -> bool {
+pub(super) fn is_ours(folder: &Path) -> bool {
     [CATALOG_FILE, MANIFEST_FILE].iter().any(|name| folder.join(name).is_file())
 }
 
@@ -148,17 +154,31 @@ fn store(
     report: &mut IngestReport,
 ) -> Result<()> {
     // Input that is refused must not leave even an empty store.
+    let mut first_plan = None;
     if folder.catalog()?.is_none() {
-        let planned = plan_runs(gathered, contributions.clone(), None, &mut IngestReport::default())?;
+        let mut first_report = report.clone();
+        let planned = plan_runs(gathered, contributions.clone(), None, &mut first_report)?;
         let drafts: Vec<&Draft> =
             planned.iter().map(|planned| &planned.draft).filter(|draft| draft.can_be_refused()).collect();
         check_drafts(gathered, &drafts)?;
         folder.create(None)?;
+        first_plan = Some((planned, first_report));
     }
 
+    // That plan stands unless another writer has come between.
     let mut writing = folder.write()?;
-    let target = Target { catalog: &writing.catalog, place: &writing.place };
-    let planned = plan_runs(gathered, contributions, Some(target), report)?;
+    let planned = match first_plan {
+        Some((planned, first_report)) if writing.catalog.is_empty()? => {
+            *report = first_report;
+            planned
+        }
+        _ => plan_runs(
+            gathered,
+            contributions,
+            Some(Target { catalog: &writing.catalog, place: &writing.place }),
+            report,
+        )?,
+    };
     if !planned.is_empty() {
         let warning = writing.change(|writing| write_runs(gathered, writing, planned, report))?;
         report.warnings.extend(warning);

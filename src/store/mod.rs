@@ -3,13 +3,16 @@
 //! Every change takes the writers' lock, writes data files under fresh names, syncs them and their folder, and
 //! then records them in one transaction. A crash at any point leaves only files that nothing refers to.
 
+pub mod choose;
 pub mod edit;
 pub mod export;
 pub mod ingest;
 pub mod remote;
 pub mod restore;
+pub mod tag_file;
 pub mod upkeep;
 pub mod verify;
+pub mod watch;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -80,6 +80,27 @@ def test_the_wheel_brings_the_command_and_its_types(tmp_path):
     assert Path(passk.__file__).with_name("py.typed").exists()
 
 
+def test_steps_batches_watching_and_changes_to_many_runs(tmp_path):
+    store = passk.open(tmp_path / "store")
+    live = tmp_path / "live.csv"
+    live.write_text("task_id,passed\nt,1\nt,")
+    reports = store.watch(live, settings={"step": 5})
+    assert next(reports).runs == {"live@default:step=5": "added"}
+    live.write_text("task_id,passed\nt,1\nt,0\n")
+    assert next(reports).runs == {"live@default:step=5": "extended"}
+    for batch in "aba":
+        store.ingest(live, settings={"step": 10}, batch=batch)
+    assert store.sql("SELECT step, n FROM tasks ORDER BY 1").to_dicts() == [{"step": 5, "n": 2}, {"step": 10, "n": 4}]
+
+    assert len(store.edit_where("step >= 5", settings={"seed": 1})) == 2
+    (tmp_path / "tags.csv").write_text("model,size\nlive,7\n")
+    assert len(store.edit_from(tmp_path / "tags.csv")) == 2
+    assert store.remove(where="step = 5 AND seed = 1 AND tags['size'] = '7'", dry_run=True) == ["live@default:step=5"]
+    store.export(tmp_path / "out", no_paths=True)
+    assert store.remove(where="step = 5") == ["live@default:step=5"]
+    assert set(store.ingest(tmp_path / "out", on_conflict="skip").runs.values()) == {"added", "unchanged"}
+
+
 def test_reports_plots_tables_and_gates_are_the_commands(cli, store, tmp_path):
     cli("demo")
     mbpp = store.session(dataset="mbpp")

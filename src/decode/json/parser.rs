@@ -44,7 +44,7 @@ impl<'a> Parser<'a> {
     #[cold]
     pub fn unexpected(&mut self, wanted: &str) -> Error {
         if self.peek().is_none() {
-            return Error::input("the JSON is cut off: it ends in the middle of a record")
+            return Error::unfinished("the JSON is cut off: it ends in the middle of a record")
                 .with_hint("the job that wrote it may have been killed; finish or remove the record");
         }
         let found: String = self.text[self.at..].chars().take(20).collect();

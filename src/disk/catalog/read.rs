@@ -1,17 +1,17 @@
 //! Questions to the catalog.
 
-use super::{checksum, damaged, is_plain_name};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use rusqlite::Row;
 use rusqlite::types::{FromSql, ValueRef};
 use serde::de::DeserializeOwned;
 
-use super::Catalog;
+use super::checksum::{checked, damaged};
+use super::{Catalog, RUN_COLUMNS, is_plain_name};
 use crate::disk::data_file::{DataFile, Part};
 use crate::disk::snapshot::{Needs, Snapshot};
 use crate::error::{InFile, Result};
-use crate::model::run::{Identity, Run, Source};
+use crate::model::run::{Identity, Run};
+use crate::model::source::Source;
 use crate::model::tables::Kind;
 
 fn get<T: FromSql>(value: ValueRef<'_>) -> Result<T> {
@@ -26,24 +26,28 @@ fn json<T: DeserializeOwned + Default>(value: ValueRef<'_>) -> Result<T> {
     }
 }
 
-/// N columns from `first` on, after checking them against the checksum that follows. Each is fetched only once,
-/// since with many runs this is most of a small query's time.
-fn checked<'a, const N: usize>(row: &'a Row<'_>, first: usize, scratch: &mut Vec<u8>) -> Result<[ValueRef<'a>; N]> {
-    let values = std::array::from_fn(|at| row.get_ref(first + at).unwrap_or(ValueRef::Null));
-    if checksum(values.into_iter(), scratch) != row.get::<_, i64>(first + N)? {
-        return Err(damaged("a row does not match its checksum"));
-    }
-    Ok(values)
-}
-
 impl Catalog {
     fn runs_where(&self, condition: &str, params: impl rusqlite::Params) -> Result<Vec<Run>> {
         let mut scratch = Vec::new();
-        self.rows(&format!("SELECT * FROM runs WHERE {condition} ORDER BY id"), params, |row| {
-            let [name, model, dataset, version, temperature, label, task_set, format, tags, time, suites, reported] =
-                checked(row, 1, &mut scratch)?;
+        self.rows(&format!("SELECT {RUN_COLUMNS}, id FROM runs WHERE {condition} ORDER BY id"), params, |row| {
+            let [
+                name,
+                model,
+                dataset,
+                version,
+                temperature,
+                label,
+                task_set,
+                format,
+                tags,
+                time,
+                suites,
+                reported,
+                settings,
+                details,
+            ] = checked(row, &mut scratch)?;
             Ok(Run {
-                id: row.get(0)?,
+                id: row.get(row.as_ref().column_count() - 1)?,
                 name: get(name)?,
                 identity: Identity {
                     model: get(model)?,
@@ -51,6 +55,7 @@ impl Catalog {
                     dataset_version: get(version)?,
                     temperature: get(temperature)?,
                     label: get(label)?,
+                    settings: json(settings)?,
                 },
                 task_set: get(task_set)?,
                 format: get(format)?,
@@ -58,6 +63,7 @@ impl Catalog {
                 ingested_at: get(time)?,
                 suites: json(suites)?,
                 reported: json(reported)?,
+                details: json(details)?,
             })
         })
     }
@@ -65,7 +71,7 @@ impl Catalog {
     fn sources_where(&self, condition: &str, params: impl rusqlite::Params) -> Result<Vec<Source>> {
         self.rows(&format!("SELECT * FROM sources WHERE {condition} ORDER BY run_id, rowid"), params, |row| {
             let (run_id, path, sha256, bytes, reading, naming) = row.try_into()?;
-            Ok(Source { run_id, path, sha256, bytes, reading, naming })
+            Ok(Source { run_id, path, sha256, bytes, reading, naming, details: json(row.get_ref("details")?)? })
         })
     }
 
@@ -74,7 +80,7 @@ impl Catalog {
         let sql = format!("SELECT * FROM parts {condition} AND kind = ?2");
         let mut scratch = Vec::new();
         let mut parts = self.rows(&sql, (value, kind as i64), |row| {
-            let [_, file, first, rows, run, suite] = checked(row, 0, &mut scratch)?;
+            let [_, file, first, rows, run, suite] = checked(row, &mut scratch)?;
             Ok(Part {
                 file_id: get(file)?,
                 first_row: get(first)?,
@@ -108,7 +114,7 @@ impl Catalog {
 
     /// Every run, as of one moment.
     pub fn snapshot(&self, needs: &Needs) -> Result<Snapshot> {
-        let _moment = self.connection.unchecked_transaction().in_file(&self.path)?;
+        let _moment = self.latest()?.unchecked_transaction().in_file(&self.path)?;
         let parts = needs.kinds.iter().map(|&kind| Ok((kind, self.parts_where(kind, "WHERE ?1", 1)?)));
         let snapshot = Snapshot {
             runs: self.runs_where("true", [])?,
@@ -151,15 +157,28 @@ impl Catalog {
 
     /// The run that has this identity.
     pub fn run_with(&self, identity: &Identity) -> Result<Option<Run>> {
-        let Identity { model, dataset, dataset_version, temperature, label } = identity;
-        let condition = "model = ? AND dataset = ? AND dataset_version IS ? AND temperature IS ? AND label IS ?";
-        Ok(self.runs_where(condition, (model, dataset, dataset_version, temperature, label))?.pop())
+        let Identity { model, dataset, dataset_version, temperature, label, settings } = identity;
+        // Written as the index is, so that a model with thousands of checkpoints is not searched through.
+        let condition = "model = ? AND dataset = ? AND ifnull(dataset_version, x'') = ifnull(?, x'')
+            AND ifnull(temperature, x'') = ifnull(?, x'') AND ifnull(label, x'') = ifnull(?, x'') AND settings = ?";
+        let values = (model, dataset, dataset_version, temperature, label, serde_json::json!(settings).to_string());
+        Ok(self.runs_where(condition, values)?.pop())
     }
 
-    /// The run that these bytes went to before, from the same path with the same options.
-    pub fn run_fed_by(&self, source: &Source) -> Result<Option<Run>> {
-        let condition = "id IN (SELECT run_id FROM sources WHERE sha256 = ? AND naming = ?)";
-        Ok(self.runs_where(condition, (&source.sha256, &source.naming))?.pop())
+    /// The run that a source belongs to.
+    pub fn run_of(&self, source: &Source) -> Result<Run> {
+        let run = self.runs_where("id = ?", [source.run_id])?.pop();
+        run.ok_or_else(|| damaged("a source has lost its run").in_file(&self.path))
+    }
+
+    /// What was read before from the same path with the same options, whatever its bytes were.
+    pub fn sources_named_like(&self, source: &Source) -> Result<Vec<Source>> {
+        self.sources_where("naming = ?", [&source.naming])
+    }
+
+    /// Whether there are no runs.
+    pub fn is_empty(&self) -> Result<bool> {
+        Ok(self.rows("SELECT 1 FROM runs LIMIT 1", [], |_| Ok(()))?.is_empty())
     }
 
     /// A run's input files, in the order that they came.

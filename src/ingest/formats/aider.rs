@@ -41,6 +41,7 @@ impl Format for Aider {
         let outcome = |solved: bool| outcome(result, &tries, solved);
         let sample = Sample {
             code: None,
+            extra: Vec::new(),
             input_tokens: result.get("prompt_tokens").count(),
             output_tokens: result.get("completion_tokens").count(),
             cost_usd: result.get("cost").number(),

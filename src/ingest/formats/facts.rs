@@ -2,10 +2,12 @@
 
 use std::hash::{Hash, Hasher};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use crate::decode::input::Input;
 use crate::ingest::stage::piece::PieceId;
 use crate::model::run::{Reported, Tags};
 
@@ -20,6 +22,8 @@ pub struct RunFields {
     pub temperature: Option<f64>,
     pub label: Option<String>,
     pub tags: Tags,
+    #[serde(skip_serializing_if = "Tags::is_empty")]
+    pub settings: Tags,
 }
 
 // Readers give only finite temperatures.
@@ -28,7 +32,8 @@ impl Eq for RunFields {}
 impl Hash for RunFields {
     fn hash<H: Hasher>(&self, state: &mut H) {
         let temperature = self.temperature.map(|temperature| temperature.abs().to_bits());
-        (&self.model, &self.dataset, &self.dataset_version, temperature, &self.label, &self.tags).hash(state);
+        (&self.model, &self.dataset, &self.dataset_version, temperature, &self.label, &self.tags, &self.settings)
+            .hash(state);
     }
 }
 
@@ -42,6 +47,7 @@ impl RunFields {
             temperature: self.temperature.or(fallback.temperature),
             label: self.label.or(fallback.label),
             tags: fallback.tags.into_iter().chain(self.tags).collect(),
+            settings: fallback.settings.into_iter().chain(self.settings).collect(),
         }
     }
 }
@@ -62,6 +68,19 @@ pub struct Facts {
     pub needs_base: bool,
     /// It tells base from plus itself, so `--dataset humaneval+` renames no suite.
     pub own_suites: bool,
+    pub sample_keys: SampleKeys,
+}
+
+/// What the keys of a file's samples are, beside samples that are stored already.
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+pub enum SampleKeys {
+    /// The ids that the run's files gave its samples.
+    #[default]
+    Ids,
+    /// The numbers that SQL shows in `sample`.
+    Numbers,
+    /// One or the other: the column is called `sample`, as ours is.
+    Either,
 }
 
 /// A file whose rows are in the stage.
@@ -70,6 +89,8 @@ pub struct StagedFile {
     pub sha256: String,
     pub bytes: u64,
     pub facts: Facts,
+    /// Its bytes, if no path leads to them again.
+    pub copy: Option<Arc<Input>>,
     /// A piece for each run that the file speaks of.
     pub pieces: IndexMap<RunFields, PieceId>,
 }

@@ -111,6 +111,7 @@ fn usage(result: &Object<'_>) -> Sample<'static> {
         if result.get("agent_result").is_null() { steps.collect() } else { vec![result.get("agent_result")] };
     Sample {
         code: None,
+        extra: Vec::new(),
         input_tokens: total(usage.iter().map(|usage| usage.get("n_input_tokens").count())),
         output_tokens: total(usage.iter().map(|usage| usage.get("n_output_tokens").count())),
         cost_usd: total(usage.iter().map(|usage| usage.get("cost_usd").number())),

@@ -132,6 +132,7 @@ impl Attempt {
                 output_tokens: total(used("output_tokens").map(Json::count)),
                 cost_usd: total(used("total_cost").map(Json::number)),
                 seconds: sample.get("total_time").number(),
+                extra: Vec::new(),
             },
         })
     }

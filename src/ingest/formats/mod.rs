@@ -81,9 +81,9 @@ pub fn stage_file(path: &Path, named: bool, input: &Arc<Input>, context: &Contex
     // One file of a run's folder, or a list of the tasks that passed, may rightly have no verdict.
     let may_be_empty = facts.folder.is_some() || facts.omits_failures;
     if !may_be_empty && pieces.values().all(|&piece| context.stage.summary(piece).suite_rows.is_empty()) {
-        return Err(Error::input("the file has no rows of results").with_hint(RERUN));
+        return Err(Error::unfinished("the file has no rows of results").with_hint(RERUN));
     }
-    Ok(StagedFile { format: format.name(), sha256: input.sha256()?, bytes: input.size, facts, pieces })
+    Ok(StagedFile { format: format.name(), sha256: input.sha256()?, bytes: input.size, facts, copy: None, pieces })
 }
 
 fn choose(file: &ResultFile<'_>) -> Result<&'static dyn Format> {

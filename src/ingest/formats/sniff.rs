@@ -108,7 +108,7 @@ impl<'a> Sniffed<'a> {
     fn text_content(&self) -> Result<Content> {
         let start = self.head.trim_ascii_start();
         if start.is_empty() && self.head.len() < HEAD_BYTES {
-            return Err(self.unreadable(Error::input("the file is empty").with_hint(RERUN)));
+            return Err(self.unreadable(Error::unfinished("the file is empty").with_hint(RERUN)));
         }
         if start.starts_with(b"version https://git-lfs") {
             let stub = Error::input("this is a Git LFS pointer, not the file itself");

@@ -73,6 +73,7 @@ fn write(out: &mut StageWriter<'_>, simulation: &Object<'_>) -> Result<()> {
     let tokens = |key: &str| total(usage.iter().map(|usage| usage.get(key).count()));
     let sample = Sample {
         code: None,
+        extra: Vec::new(),
         input_tokens: tokens("prompt_tokens"),
         output_tokens: tokens("completion_tokens"),
         cost_usd: simulation.get("agent_cost").number(),

@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use super::reload::StoredPiece;
+use super::stored::{StoredRun, StoredTask};
 use crate::error::{Error, InFile, Result};
+use crate::ingest::formats::facts::SampleKeys;
 use crate::ingest::gather::Gathered;
 use crate::ingest::naming::contribution::Contribution;
 use crate::ingest::options::Merge;
@@ -14,15 +15,15 @@ use crate::ingest::stage::row::Row;
 use crate::ingest::stage::values::{BASE_ID, EVERY_SUITE, Key, Outcome, PLUS_ID, Sample, SuiteId};
 use crate::ingest::stage::writer::StageWriter;
 use crate::limits;
+use crate::model::source::Source;
 use crate::model::verdict::Status;
-use crate::words::quoted;
 
 /// Where a piece's rows come from.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Origin {
     File(PathBuf),
-    /// The stored run of this name.
-    Stored(String),
+    /// The stored run's tasks, when every one has to be worked out again.
+    StoredTasks,
     /// The tasks of `--tasks`.
     TaskList,
 }
@@ -37,9 +38,42 @@ pub struct DraftPiece {
     /// Whether its base suite is really plus.
     pub as_plus: bool,
     pub summary: Summary,
+    /// The round that it is appended in; 0 if it meets the run's samples by their keys.
+    pub round: u32,
+    /// For a file that has grown: the last line that the run holds already.
+    pub held_lines: Option<u64>,
+    /// Whether the run holds some of this piece's rows, so that it must stay in its round.
+    pub is_continued: bool,
+    pub sample_keys: SampleKeys,
 }
 
 impl DraftPiece {
+    fn new(stage: &Stage, piece: PieceId, origin: Origin, contribution: usize) -> Self {
+        Self {
+            piece,
+            origin,
+            contribution,
+            as_plus: false,
+            summary: stage.summary(piece),
+            round: 0,
+            held_lines: None,
+            is_continued: false,
+            sample_keys: SampleKeys::Ids,
+        }
+    }
+
+    /// The suites that it has verdicts or counts in, with how many.
+    pub fn suite_rows(&self) -> impl Iterator<Item = (SuiteId, u64)> {
+        let own = self.summary.suite_rows.iter().filter(|(suite, _)| *suite != EVERY_SUITE);
+        own.map(|&(suite, rows)| (self.real_suite(suite), rows))
+    }
+
+    /// Whether the run holds this row already.
+    #[inline]
+    pub fn holds(&self, row: &Row<'_>) -> bool {
+        self.held_lines.is_some_and(|last| row.line <= last)
+    }
+
     /// The suite that rows staged under `suite` belong to.
     #[inline]
     pub fn real_suite(&self, suite: SuiteId) -> SuiteId {
@@ -48,15 +82,15 @@ impl DraftPiece {
 }
 
 /// The pieces of one run, and the rules for putting them together.
-#[derive(Clone, Debug, Default)]
+#[derive(Default)]
 pub struct Draft {
     pub pieces: Vec<DraftPiece>,
     /// Base, plus, then the others by name.
     pub suites: Vec<SuiteId>,
     /// The summary of all the pieces, by their real suites.
     pub summary: Summary,
-    /// Whether contributions are further samples, whatever their keys.
-    pub append: bool,
+    /// The run that it extends.
+    pub stored: Option<StoredRun>,
     /// Whether its plus verdicts are the extra tests alone.
     pub needs_base: bool,
     /// Whether a sample that failed base and has no plus verdict fails plus too.
@@ -64,53 +98,85 @@ pub struct Draft {
 }
 
 impl Draft {
-    /// The draft of these contributions, after the piece of the `stored` run that they add to.
+    /// The draft of these contributions. `sources` are those of the run that they extend, if any.
     pub fn new(
         gathered: &Gathered<'_>,
         contributions: &[Contribution],
-        stored: Option<&StoredPiece>,
+        sources: &[Source],
         task_list: Option<PieceId>,
     ) -> Result<Self> {
-        let stage = &gathered.stage;
-        let mut draft = Self { append: gathered.options.merge == Merge::Append, ..Self::default() };
-        if let Some(stored) = stored {
-            draft.add(stage, stored.piece, Origin::Stored(stored.run.clone()), 0, false);
-        }
-        for (number, contribution) in (1..).zip(contributions) {
-            draft.add_contribution(gathered, number, contribution)?;
+        let mut draft = Self::default();
+        let is_append = gathered.options.mode() == Merge::Append;
+        // The first samples of a run are in round 0, however they came.
+        let first_round = sources.iter().map(|source| source.details.round.unwrap_or(0) + 1).max().unwrap_or(0);
+        for (number, contribution) in contributions.iter().enumerate() {
+            let round = if is_append { first_round + number as u32 } else { 0 };
+            draft.add_contribution(gathered, number, contribution, round, sources.len())?;
         }
         if let Some(piece) = task_list {
-            draft.add(stage, piece, Origin::TaskList, contributions.len() + 1, false);
+            draft.add_tasks(&gathered.stage, piece, Origin::TaskList);
         }
-
-        draft.suites = draft.summary.suite_rows.iter().map(|(suite, _)| *suite).collect();
-        draft.suites.sort_by_cached_key(|&suite| (suite != BASE_ID, suite != PLUS_ID, stage.suite_name(suite)));
-        if draft.suites.is_empty() {
-            draft.suites.push(BASE_ID);
-        }
+        draft.set_suites(&gathered.stage, []);
         Ok(draft)
     }
 
-    fn add_contribution(&mut self, gathered: &Gathered<'_>, number: usize, contribution: &Contribution) -> Result<()> {
-        let as_plus = contribution.as_plus;
-        for (piece, file) in contribution.pieces.iter().zip(contribution.files(gathered)) {
-            self.add(&gathered.stage, piece.piece, Origin::File(file.entry.shown.clone()), number, as_plus);
-            self.needs_base |= as_plus && file.staged.facts.needs_base;
+    /// Lists the suites: those of the pieces, and `stored` ones.
+    pub fn set_suites(&mut self, stage: &Stage, stored: impl IntoIterator<Item = SuiteId>) {
+        self.suites = self.summary.suite_rows.iter().map(|(suite, _)| *suite).chain(stored).collect();
+        self.suites.sort_by_cached_key(|&suite| (suite != BASE_ID, suite != PLUS_ID, stage.suite_name(suite)));
+        self.suites.dedup();
+        if self.suites.is_empty() {
+            self.suites.push(BASE_ID);
         }
+    }
+
+    fn add_contribution(
+        &mut self,
+        gathered: &Gathered<'_>,
+        number: usize,
+        contribution: &Contribution,
+        round: u32,
+        sources: usize,
+    ) -> Result<()> {
+        let new = |piece: PieceId, path: PathBuf| DraftPiece {
+            as_plus: contribution.as_plus,
+            round,
+            ..DraftPiece::new(&gathered.stage, piece, Origin::File(path), number)
+        };
+        for (piece, file) in contribution.pieces.iter().zip(contribution.files(gathered)) {
+            let mut added =
+                DraftPiece { sample_keys: file.staged.facts.sample_keys, ..new(piece.piece, file.entry.shown.clone()) };
+            if let Some(held) = &piece.grown_from {
+                added.held_lines = Some(held.lines);
+                added.is_continued = added.summary.lines.as_ref().is_some_and(|lines| *lines.start() <= held.lines);
+                // Format 1 and exports do not say which round a source was in, but a run's only source was in 0.
+                let held_round = held.source.details.round.or((sources == 1).then_some(0));
+                added.round = held_round.filter(|_| added.is_continued).unwrap_or(round);
+            }
+            self.add(added);
+            self.needs_base |= contribution.as_plus && file.staged.facts.needs_base;
+        }
+
         if contribution.omits_failures(gathered) {
             let path = contribution.shown_paths(gathered).swap_remove(0);
-            let piece = stage_omitted_failures(gathered, contribution).in_file(&path)?;
-            self.add(&gathered.stage, piece, Origin::File(path), number, as_plus);
+            self.add(new(stage_omitted_failures(gathered, contribution).in_file(&path)?, path));
         }
         Ok(())
     }
 
-    fn add(&mut self, stage: &Stage, piece: PieceId, origin: Origin, contribution: usize, as_plus: bool) {
-        let piece = DraftPiece { piece, origin, contribution, as_plus, summary: stage.summary(piece) };
-        let own_rows = piece.summary.suite_rows.iter().filter(|(suite, _)| *suite != EVERY_SUITE);
-        let suite_rows = own_rows.map(|&(suite, rows)| (piece.real_suite(suite), rows)).collect();
-        self.summary.add(&Summary { suite_rows, ..piece.summary.clone() });
+    /// Adds a piece that only names tasks.
+    pub fn add_tasks(&mut self, stage: &Stage, piece: PieceId, origin: Origin) {
+        self.add(DraftPiece::new(stage, piece, origin, self.pieces.len()));
+    }
+
+    fn add(&mut self, piece: DraftPiece) {
+        self.summary.add(&Summary { suite_rows: piece.suite_rows().collect(), ..piece.summary.clone() });
         self.pieces.push(piece);
+    }
+
+    /// What is stored of a task.
+    pub fn stored_task(&self, task_id: &str) -> Option<&StoredTask> {
+        self.stored.as_ref()?.tasks.get(task_id)
     }
 
     /// Where a suite is in `suites`.
@@ -131,7 +197,7 @@ impl Draft {
 
     /// Whether `--tasks` gave the list of all tasks.
     pub fn has_task_list(&self) -> bool {
-        self.pieces.last().is_some_and(|piece| piece.origin == Origin::TaskList)
+        self.pieces.iter().any(|piece| piece.origin == Origin::TaskList)
     }
 
     /// Whether its rows could still hold a reason to refuse. One piece of one suite with no ids cannot.
@@ -151,8 +217,7 @@ impl Draft {
         match &self.piece_of(row).origin {
             Origin::File(path) if row.line > 0 => error.in_file(path).at_line(row.line),
             Origin::File(path) => error.in_file(path),
-            Origin::Stored(name) => error.within(format_args!("the stored run {}", quoted(name))),
-            Origin::TaskList => error,
+            Origin::StoredTasks | Origin::TaskList => self.in_first_file(error),
         }
     }
 
@@ -172,7 +237,7 @@ impl Draft {
 /// A new piece, in which `write` gives each of the tasks one row.
 pub fn stage_tasks<'a>(
     stage: &Stage,
-    task_ids: impl Iterator<Item = &'a String>,
+    task_ids: impl Iterator<Item = &'a str>,
     write: impl Fn(&mut StageWriter<'_>) -> Result<()>,
 ) -> Result<PieceId> {
     let piece = stage.new_piece();
@@ -202,6 +267,6 @@ fn stage_omitted_failures(gathered: &Gathered<'_>, contribution: &Contribution) 
     }
 
     let failure = Outcome::new(Status::Fail, Some("unlisted".into()));
-    let omitted = listed.iter().filter(|id| !named.contains(*id));
+    let omitted = listed.iter().filter(|id| !named.contains(*id)).map(String::as_str);
     stage_tasks(stage, omitted, |out| out.verdict(BASE_ID, Key::Number(0), &failure, &Sample::UNKNOWN))
 }

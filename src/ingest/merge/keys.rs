@@ -4,31 +4,33 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::draft::{Draft, Origin};
+use super::draft::{Draft, DraftPiece, Origin};
+use super::stored::{SampleKey, StoredTask};
 use crate::error::{Error, ErrorKind, Result};
+use crate::ingest::formats::facts::SampleKeys;
 use crate::ingest::stage::row::{Body, KeyKind, Row};
-use crate::ingest::stage::values::{EVERY_SUITE, FIRST_NAME, Key};
+use crate::ingest::stage::values::{EVERY_SUITE, FIRST_NAME};
 use crate::words::quoted;
 
-/// What tells a task's samples apart.
+/// The sample that a row is about. Stored samples sort first.
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
-pub struct SampleKey {
-    /// 0, unless the sample was appended: each appended contribution starts its ids again, in a round of its own.
-    pub round: u32,
-    /// The file's own id, or the position that stands in for one.
-    pub id: u64,
+pub enum Subject {
+    /// The stored sample with this number.
+    Stored(u32),
+    /// A new sample. An id that is no number has its order of appearance here, in place of its hash.
+    New(SampleKey),
 }
 
 /// A staged row, with its sample and its suite settled.
 #[derive(Clone, Copy, Debug)]
 pub struct KeyedRow<'r> {
-    pub key: SampleKey,
+    pub subject: Subject,
     /// A position in the draft's suites.
     pub suite: usize,
     pub row: &'r Row<'r>,
 }
 
-/// One task's rows, in order of sample and suite. It is reused from task to task, for its memory.
+/// One task's new rows, in order of sample and suite. It is reused from task to task, for its memory.
 #[derive(Default)]
 pub struct KeyedTask<'r> {
     /// A sample's verdicts come before any row of its details.
@@ -37,25 +39,86 @@ pub struct KeyedTask<'r> {
     pub attributes: Option<&'r Row<'r>>,
     /// Whether `--tasks` lists it.
     pub is_listed: bool,
-    /// The last round that has samples.
-    pub round: u32,
-    /// The suites that the last round has verdicts in.
-    suites_in_round: Vec<bool>,
+    rounds: Rounds,
+    /// The number of each stored sample, by its key.
+    stored_numbers: HashMap<SampleKey, u32>,
     /// For each suite, the position of its next row that has no id.
     next_positions: Vec<u64>,
     /// For the hash of each id that is no number, how many such ids came before it.
     name_order: HashMap<u64, u64>,
 }
 
+/// The rounds that a task has samples in.
+#[derive(Default)]
+struct Rounds {
+    first: Option<u32>,
+    last: Option<u32>,
+    /// The suites that the last round has verdicts in.
+    suites_of_last: Vec<bool>,
+}
+
+impl Rounds {
+    /// Starts again from what is stored of a task.
+    fn reset(&mut self, stored: Option<&StoredTask>, suites: usize) {
+        let verdicts = stored.map_or(&[][..], |task| &task.verdicts);
+        self.first = verdicts.iter().map(|verdict| verdict.key.round).min();
+        self.last = verdicts.iter().map(|verdict| verdict.key.round).max();
+        self.suites_of_last.clear();
+        self.suites_of_last.resize(suites, false);
+        for verdict in verdicts.iter().filter(|verdict| Some(verdict.key.round) == self.last && !verdict.is_inferred) {
+            if let Some(suite) = verdict.suite {
+                self.suites_of_last[usize::from(suite)] = true;
+            }
+        }
+
+        // Counts have no rounds, and verdicts are left unread only when the new rows are surely further samples.
+        if verdicts.is_empty()
+            && let Some(task) = stored
+        {
+            for (has_suite, tally) in self.suites_of_last.iter_mut().zip(&task.tallies) {
+                *has_suite = tally.is_some_and(|tally| tally.n > 0);
+            }
+            self.first = self.suites_of_last.contains(&true).then_some(0);
+            self.last = self.first;
+        }
+    }
+
+    /// The round for a piece's rows, which are in these suites.
+    fn choose(&mut self, piece: &DraftPiece, suites: impl Iterator<Item = usize> + Clone) -> u32 {
+        let round = match self.last {
+            // Keys meet the task's first samples.
+            _ if piece.round == 0 => self.first.unwrap_or(0),
+            // A file that only adds suites to the one before it, as a plus file does, is about the same samples.
+            Some(last) if !piece.is_continued && !suites.clone().any(|suite| self.suites_of_last[suite]) => last,
+            _ => piece.round,
+        };
+
+        self.first.get_or_insert(round);
+        if Some(round) > self.last {
+            self.last = Some(round);
+            self.suites_of_last.fill(false);
+        }
+        if Some(round) == self.last {
+            suites.for_each(|suite| self.suites_of_last[suite] = true);
+        }
+        round
+    }
+}
+
 impl<'r> KeyedTask<'r> {
-    /// Becomes the task that has these rows, which are in order of piece and line.
-    pub fn arrange(&mut self, draft: &Draft, staged: &'r [Row<'r>]) -> Result<()> {
+    /// Becomes the task that has these new rows, which are in order of piece and line.
+    pub fn arrange(&mut self, draft: &Draft, staged: &'r [Row<'r>], stored: Option<&StoredTask>) -> Result<()> {
         self.rows.clear();
         self.attributes = None;
         self.is_listed = false;
-        self.round = 0;
-        self.suites_in_round.clear();
         self.name_order.clear();
+        self.rounds.reset(stored, draft.suites.len());
+
+        // An export forgets rounds, so two samples may have one key. The first is the one that keys meet.
+        self.stored_numbers.clear();
+        for verdict in stored.iter().flat_map(|task| &task.verdicts) {
+            self.stored_numbers.entry(verdict.key).or_insert(verdict.sample);
+        }
 
         let same_contribution = |a: &Row<'_>, b: &Row<'_>| {
             a.piece == b.piece || draft.piece_of(a).contribution == draft.piece_of(b).contribution
@@ -63,22 +126,14 @@ impl<'r> KeyedTask<'r> {
         for rows in staged.chunk_by(same_contribution) {
             let start = self.rows.len();
             self.add_contribution(draft, rows)?;
-
-            let is_stored = matches!(draft.piece_of(&rows[0]).origin, Origin::Stored(_));
-            if is_stored {
-                restore_ids(&mut self.rows[start..]);
-            }
-            self.order_names(start);
-            if draft.append && start < self.rows.len() {
-                self.assign_round(start, draft.suites.len(), is_stored);
-            }
+            self.find_subjects(draft, start, stored)?;
         }
 
-        self.rows.sort_by_key(|keyed| (keyed.key, keyed.row.body == Body::Sample, keyed.suite));
+        self.rows.sort_by_key(|keyed| (keyed.subject, keyed.row.body == Body::Sample, keyed.suite));
         Ok(())
     }
 
-    /// Keys one contribution's rows. Positions count from 0 in each.
+    /// Gives one contribution's rows their ids. Positions count from 0 in each.
     fn add_contribution(&mut self, draft: &Draft, rows: &'r [Row<'r>]) -> Result<()> {
         self.next_positions.clear();
         self.next_positions.resize(draft.suites.len(), 0);
@@ -104,44 +159,42 @@ impl<'r> KeyedTask<'r> {
                     KeyKind::Same => id,
                 };
                 self.next_positions[suite] = if row.key_kind == KeyKind::Id { 0 } else { id + 1 };
-                self.rows.push(KeyedRow { key: SampleKey { round: 0, id }, suite, row });
+                // The rows of a grown file that are stored already serve only to count positions.
+                if !piece.holds(row) {
+                    self.rows.push(KeyedRow { subject: Subject::New(SampleKey { round: 0, id }), suite, row });
+                }
             }
         }
         Ok(())
     }
 
-    /// An id that is no number sorts after the numbers, by where it first appears.
-    fn order_names(&mut self, start: usize) {
-        for keyed in self.rows[start..].iter_mut().filter(|keyed| keyed.key.id >= FIRST_NAME) {
-            let names_so_far = self.name_order.len() as u64;
-            keyed.key.id = FIRST_NAME + *self.name_order.entry(keyed.key.id).or_insert(names_so_far);
-        }
-    }
-
-    /// Puts the appended rows from `start` on in a new round. But a file that only adds suites to the one before
-    /// it, as a plus file does, is about the same samples.
-    fn assign_round(&mut self, start: usize, suites: usize, is_stored: bool) {
+    /// Puts the rows from `start` on in their round, and finds those that are about stored samples.
+    fn find_subjects(&mut self, draft: &Draft, start: usize, stored: Option<&StoredTask>) -> Result<()> {
         let rows = &mut self.rows[start..];
-        let graded_suites = || rows.iter().filter(|keyed| keyed.row.body != Body::Sample).map(|keyed| keyed.suite);
-        if start > 0 && graded_suites().any(|suite| self.suites_in_round[suite]) {
-            self.round += 1;
-            self.suites_in_round.clear();
-        }
+        let Some(piece) = rows.first().map(|keyed| draft.piece_of(keyed.row)) else { return Ok(()) };
+        let graded_suites = rows.iter().filter(|keyed| keyed.row.body != Body::Sample).map(|keyed| keyed.suite);
+        let round = self.rounds.choose(piece, graded_suites);
 
-        // Whatever is appended to the stored run is further samples, so it counts as having every suite.
-        self.suites_in_round.resize(suites, is_stored);
-        for suite in graded_suites() {
-            self.suites_in_round[suite] = true;
-        }
         for keyed in rows {
-            keyed.key.round = self.round;
+            let Subject::New(SampleKey { id, .. }) = keyed.subject else { continue };
+            keyed.subject = if piece.sample_keys == SampleKeys::Numbers {
+                numbered(id, stored).map_err(|error| draft.locate(keyed.row, error))?
+            } else if let Some(&number) = self.stored_numbers.get(&SampleKey { round, id }) {
+                Subject::Stored(number)
+            } else if id >= FIRST_NAME {
+                let names_so_far = self.name_order.len() as u64;
+                Subject::New(SampleKey { round, id: FIRST_NAME + *self.name_order.entry(id).or_insert(names_so_far) })
+            } else {
+                Subject::New(SampleKey { round, id })
+            };
         }
+        Ok(())
     }
 
     /// The refusal of the first verdict that two contributions both have.
     pub fn overlap(&self, draft: &Draft, task_id: &str) -> Option<Error> {
         let [first, second] = self.rows.array_windows().find(|[first, second]| {
-            first.key == second.key
+            first.subject == second.subject
                 && first.suite == second.suite
                 && second.row.body != Body::Sample
                 && draft.piece_of(first.row).contribution != draft.piece_of(second.row).contribution
@@ -149,32 +202,46 @@ impl<'r> KeyedTask<'r> {
 
         let origin = &draft.piece_of(first.row).origin;
         let other = match origin {
-            Origin::Stored(name) => format!("the stored run {}", quoted(name)),
             Origin::File(path) if *origin != draft.piece_of(second.row).origin => path.display().to_string(),
             _ => "other rows of this file, which are now the same run".into(),
         };
-        let message = format!("it overlaps {other}: both already have a result for task {}", quoted(task_id));
-        Some(draft.locate(second.row, Error::new(ErrorKind::Conflict, message)))
+        Some(draft.locate(second.row, overlap_with(&other, task_id)))
+    }
+}
+
+/// The hint for files that cannot be one run as they are.
+pub const WAYS_OUT: &str = "tell the runs apart with `--pattern`, `--label` or `--set`; or `--replace` the stored run, or \
+    `--replace-suite` for its verdicts alone; or `--append` the files as further samples of one run";
+
+/// The refusal of a result that `other` has too.
+pub fn overlap_with(other: &str, task_id: &str) -> Error {
+    let message = format!("it overlaps {other}: both already have a result for task {}", quoted(task_id));
+    Error::new(ErrorKind::Conflict, message).with_hint(WAYS_OUT)
+}
+
+/// The refusal of a row for which the stored run has a result.
+pub fn overlap_with_stored(draft: &Draft, task_id: &str) -> Error {
+    let name = draft.stored.as_ref().map_or("", |stored| &stored.name);
+    overlap_with(&format!("the stored run {}", quoted(name)), task_id)
+}
+
+/// The stored sample that `sample` shows as `number`.
+fn numbered(number: u64, stored: Option<&StoredTask>) -> Result<Subject> {
+    let verdicts = stored.map_or(&[][..], |task| &task.verdicts);
+    match verdicts.binary_search_by_key(&number, |verdict| verdict.sample.into()) {
+        Ok(found) => Ok(Subject::Stored(verdicts[found].sample)),
+        Err(_) => Err(Error::input("the stored run has no sample of this task with this number")
+            .with_hint("`--column sample_number=` takes the numbers that `sample` shows, and `--column sample_id=` a file's own ids")),
     }
 }
 
 /// The positions of the suites that a row is in.
 #[inline]
-fn suites_of(draft: &Draft, row: &Row<'_>) -> Range<usize> {
+pub fn suites_of(draft: &Draft, row: &Row<'_>) -> Range<usize> {
     if row.suite == EVERY_SUITE {
         return 0..draft.suites.len();
     }
     // A row of details has no suite, and any will do.
     let position = draft.position(draft.piece_of(row).real_suite(row.suite)).unwrap_or(0);
     position..position + 1
-}
-
-/// Stored rows come keyed by `sample`. To meet new files on equal terms they take back their own ids.
-fn restore_ids(rows: &mut [KeyedRow<'_>]) {
-    let own_id = |keyed: &KeyedRow<'_>| Some((keyed.key.id, Key::parse(&keyed.row.outcome().sample_id?).value()));
-    let ids: HashMap<u64, u64> =
-        rows.iter().filter(|keyed| keyed.row.known.describes_outcome()).filter_map(own_id).collect();
-    for keyed in rows {
-        keyed.key.id = ids.get(&keyed.key.id).copied().unwrap_or(keyed.key.id);
-    }
 }

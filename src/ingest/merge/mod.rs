@@ -1,16 +1,23 @@
 //! The merging rules, which docs/runs.md states.
 //!
-//! Between files: `plan` decides which contributions make one run and what becomes of the stored one, and lists
-//! each run's pieces as a `draft`. A stored run that grows is one more piece, which `reload` stages.
+//! Between files: `plan` decides which contributions make one run, and `held` and `growth` what of them the stored
+//! run has already. The run's pieces are then a `draft`. Of a run that is extended, `stored` reads only the keys,
+//! verdicts and counts that the new rows can meet.
 //!
-//! Within a task: `keys` finds which sample each row is about, and `verdicts` numbers the samples, gives each suite
-//! its verdict and counts them. `passes` takes every task of a draft through those two.
+//! Within a task: `keys` finds which sample each row is about, and `verdicts` numbers the new samples, gives each
+//! suite its verdict and counts. Everything that follows from other verdicts is worked out again from what the files
+//! said, so the result does not depend on the order that they came in. `passes` takes every task through those two.
 
 mod counts;
 pub mod draft;
+mod growth;
+pub mod held;
 mod keys;
+mod meaning;
 pub mod passes;
 pub mod plan;
-mod plus;
-mod reload;
-pub mod verdicts;
+pub mod resolved;
+mod settle;
+pub mod stored;
+pub mod totals;
+mod verdicts;

@@ -1,8 +1,11 @@
 //! Passes over all the tasks of drafts, a range of tasks to a thread.
 
-use super::draft::{Draft, Origin};
+use super::draft::Draft;
 use super::keys::KeyedTask;
-use super::verdicts::{ResolvedTask, Resolver};
+use super::resolved::ResolvedTask;
+use super::stored::StoredTask;
+use super::totals::Totals;
+use super::verdicts::Resolver;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ingest::gather::Gathered;
 use crate::ingest::stage::Stage;
@@ -11,107 +14,89 @@ use crate::ingest::stage::row::Row;
 use crate::limits;
 use crate::model::names::{TaskSet, natural_order};
 
-/// What the tasks of a run, or some of them, add up to.
-#[derive(Clone, Default)]
-pub struct Totals {
-    pub tasks: i64,
-    pub samples: i64,
-    pub task_set: TaskSet,
-    /// The tasks that each suite judged, by its position in the draft.
-    pub suite_task_sets: Vec<TaskSet>,
-    /// As in a [`ResolvedTask`].
-    pub repeats: u64,
-    pub unjudged: u64,
-}
-
-impl Totals {
-    fn new(draft: &Draft) -> Self {
-        Self { suite_task_sets: vec![TaskSet::default(); draft.suites.len()], ..Self::default() }
-    }
-
-    fn count(&mut self, task_id: &str, task: &ResolvedTask<'_>) {
-        self.tasks += 1;
-        self.samples += task.tallies.iter().flatten().map(|tally| tally.n).max().unwrap_or(0);
-        self.repeats += task.repeats;
-        self.unjudged += task.unjudged;
-
-        let hash = TaskSet::of(task_id);
-        self.task_set.add(hash);
-        for (set, tally) in self.suite_task_sets.iter_mut().zip(&task.tallies) {
-            if tally.is_some() {
-                set.add(hash);
-            }
-        }
-    }
-
-    fn add(&mut self, other: Self) {
-        self.tasks += other.tasks;
-        self.samples += other.samples;
-        self.repeats += other.repeats;
-        self.unjudged += other.unjudged;
-        self.task_set.add(other.task_set);
-        for (set, more) in self.suite_task_sets.iter_mut().zip(other.suite_task_sets) {
-            set.add(more);
-        }
-    }
-}
-
-/// Has `work` total every range of the drafts, given the draft's position, and returns each draft's totals.
-pub fn total_ranges(
+/// Has `work` do every range of the drafts, given the draft's position. Returns each draft's results.
+pub fn map_ranges<T: Send>(
     gathered: &Gathered<'_>,
     drafts: &[&Draft],
-    work: impl Fn(usize, &LoadedRange) -> Result<Totals> + Sync,
-) -> Result<Vec<Totals>> {
+    work: impl Fn(usize, &LoadedRange) -> Result<T> + Sync,
+) -> Result<Vec<Vec<T>>> {
     let mut ranges = Vec::new();
     for (at, draft) in drafts.iter().enumerate() {
         ranges.extend(task_ranges(&gathered.stage, draft)?.into_iter().map(|range| (at, range)));
     }
-    let shares =
+    let done =
         gathered.pool.map(ranges.into_iter(), |(at, range)| Ok((at, work(at, &gathered.stage.load(range)?)?)))?;
 
-    let mut totals: Vec<Totals> = drafts.iter().map(|draft| Totals::new(draft)).collect();
-    for (at, share) in shares {
-        totals[at].add(share);
+    let mut results: Vec<Vec<T>> = drafts.iter().map(|_| Vec::new()).collect();
+    for (at, result) in done {
+        results[at].push(result);
     }
-    Ok(totals)
+    Ok(results)
 }
 
-/// Resolves the tasks among the rows of one range, and gives each to `each`.
+/// Resolves the tasks among the rows of one range, and gives each to `each`. Returns how they change the totals.
 pub fn resolve_tasks<'r>(
     stage: &Stage,
-    draft: &Draft,
+    draft: &'r Draft,
     rows: &'r [Row<'r>],
-    mut each: impl FnMut(&str, &ResolvedTask<'r>) -> Result<()>,
+    mut each: impl FnMut(&str, &mut ResolvedTask<'r>) -> Result<()>,
 ) -> Result<Totals> {
     let tasks = by_task(stage, rows);
     let mut keyed = KeyedTask::default();
     let mut resolver = Resolver::new(draft);
-    let mut totals = Totals::new(draft);
+    let mut change = Totals::new(draft.suites.len());
     for (id, rows) in &tasks {
-        keyed.arrange(draft, rows)?;
-        let task = resolver.resolve(id, &keyed)?;
-        totals.count(id, task);
+        let stored = draft.stored_task(id);
+        keyed.arrange(draft, rows, stored)?;
+        let task = resolver.resolve(id, &keyed, stored)?;
+        count_change(&mut change, TaskSet::of(id), task, stored);
         each(id, task)?;
     }
-    Ok(totals)
+    Ok(change)
+}
+
+fn count_change(totals: &mut Totals, hash: TaskSet, task: &ResolvedTask<'_>, stored: Option<&StoredTask>) {
+    totals.samples += task.samples.len() as i64;
+    totals.repeats += task.repeats;
+    if stored.is_none() {
+        totals.tasks += 1;
+        totals.task_set.add(hash);
+    }
+    for (at, suite) in totals.suites.iter_mut().enumerate() {
+        if let Some(old) = stored.and_then(|stored| stored.tallies[at]) {
+            suite.remove_task(hash, &old);
+        }
+        if let Some(new) = &task.tallies[at] {
+            suite.add_task(hash, new);
+        }
+    }
+}
+
+/// The totals of a draft's whole run, given the changes that its ranges make.
+pub fn totals_after(draft: &Draft, changes: &[Totals]) -> Totals {
+    let mut totals = draft.stored.as_ref().map_or(Totals::new(draft.suites.len()), |stored| stored.totals.clone());
+    changes.iter().for_each(|change| totals.add(change));
+    totals
 }
 
 /// Resolves every task of the drafts and writes nothing, to find any refusal and the totals.
 pub fn check_drafts(gathered: &Gathered<'_>, drafts: &[&Draft]) -> Result<Vec<Totals>> {
-    total_ranges(gathered, drafts, |at, range| resolve_tasks(&gathered.stage, drafts[at], &range.rows(), |_, _| Ok(())))
+    let changes = map_ranges(gathered, drafts, |at, range| {
+        resolve_tasks(&gathered.stage, drafts[at], &range.rows(), |_, _| Ok(()))
+    })?;
+    Ok(drafts.iter().zip(&changes).map(|(draft, changes)| totals_after(draft, changes)).collect())
 }
 
 /// Why the draft's contributions cannot be one run, if they cannot.
 pub fn find_overlap(gathered: &Gathered<'_>, draft: &Draft) -> Result<Option<Error>> {
     // An overlap travels as an error, which stops the other threads.
-    let searched = total_ranges(gathered, &[draft], |_, range| {
+    let searched = map_ranges(gathered, &[draft], |_, range| {
         let rows = range.rows();
         let mut keyed = KeyedTask::default();
-        for (id, rows) in by_task(&gathered.stage, &rows) {
-            keyed.arrange(draft, rows)?;
-            keyed.overlap(draft, &id).map_or(Ok(()), Err)?;
-        }
-        Ok(Totals::default())
+        by_task(&gathered.stage, &rows).into_iter().try_for_each(|(id, rows)| {
+            keyed.arrange(draft, rows, None)?;
+            keyed.overlap(draft, &id).map_or(Ok(()), Err)
+        })
     });
     match searched {
         Ok(_) => Ok(None),
@@ -121,17 +106,16 @@ pub fn find_overlap(gathered: &Gathered<'_>, draft: &Draft) -> Result<Option<Err
 }
 
 fn task_ranges(stage: &Stage, draft: &Draft) -> Result<Vec<TaskRange>> {
-    // A sample has a row for each suite, and a stored one has one more. Every file may describe the task.
+    // A sample has a row for each suite, and every file may describe the task.
     const DESCRIPTIONS: u64 = 1 << 16;
-    let per_sample = draft.suites.len() + usize::from(matches!(draft.pieces[0].origin, Origin::Stored(_)));
-    let most_rows = limits::SAMPLES as u64 * per_sample as u64 + DESCRIPTIONS;
+    let most_rows = limits::SAMPLES as u64 * draft.suites.len() as u64 + DESCRIPTIONS;
     stage
         .task_ranges(draft.pieces.iter().map(|piece| piece.piece), most_rows)
         .map_err(|error| draft.in_first_file(error))
 }
 
 /// Each task's id and rows, in natural order.
-fn by_task<'r>(stage: &Stage, rows: &'r [Row<'r>]) -> Vec<(Box<str>, &'r [Row<'r>])> {
+pub fn by_task<'r>(stage: &Stage, rows: &'r [Row<'r>]) -> Vec<(Box<str>, &'r [Row<'r>])> {
     let chunks: Vec<&[Row<'r>]> = rows.chunk_by(|a, b| a.task == b.task).collect();
     let ids = stage.task_ids();
     let mut tasks: Vec<_> = chunks.into_iter().map(|rows| (ids[rows[0].task as usize].clone(), rows)).collect();

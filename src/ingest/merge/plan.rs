@@ -1,30 +1,31 @@
 //! Which contributions make one run, and what becomes of the stored one.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::mem;
 use std::path::PathBuf;
 
 use indexmap::IndexMap;
 
-use super::draft::{Draft, stage_tasks};
-use super::passes::{Totals, find_overlap};
-use super::plus::{check_suites, settle_missing_plus};
-use super::reload::stage_stored_run;
+use super::draft::{Draft, DraftPiece, stage_tasks};
+use super::held::{Held, Holder, SourceChanges, sorted_fingerprints};
+use super::keys::WAYS_OUT;
+use super::passes::find_overlap;
+use super::settle::{Extended, settle};
+use super::totals::Totals;
 use crate::disk::catalog::Catalog;
 use crate::disk::place::Place;
 use crate::error::{Error, ErrorKind, Result};
+use crate::ingest::formats::facts::SampleKeys;
 use crate::ingest::gather::Gathered;
 use crate::ingest::naming::contribution::Contribution;
-use crate::ingest::naming::differences::differences;
+use crate::ingest::naming::differences::label_by_path;
 use crate::ingest::options::Merge;
 use crate::ingest::report::{IngestAction, IngestReport, IngestedRun, RunSize};
 use crate::ingest::stage::Stage;
 use crate::ingest::stage::piece::PieceId;
-use crate::model::run::{Fingerprint, Identity, Run, Source, Suite, Tags, now};
+use crate::model::run::{Identity, Run, Suite, Tags, now};
+use crate::model::source::Source;
 use crate::words::{counted, quoted};
-
-const WAYS_OUT: &str = "tell the runs apart with `--pattern` or `--label`; or `--replace` the stored run; \
-    or `--append` the files as further samples of one run";
 
 /// The store that an ingest adds to. Its writers must be kept out.
 #[derive(Clone, Copy)]
@@ -35,29 +36,28 @@ pub struct Target<'a> {
 
 /// A run that is to be written.
 pub struct PlannedRun {
-    /// All but its id, its suites and its task set.
+    /// All but its suites and its task set. Its id is the stored run's, if it extends or replaces one.
     pub run: Run,
-    pub sources: Vec<Source>,
+    pub action: IngestAction,
+    pub sources: SourceChanges,
     pub draft: Draft,
-    /// The id of the stored run that it takes the place of.
-    pub replaces: Option<i64>,
-    action: IngestAction,
     files: Vec<PathBuf>,
 }
 
 impl PlannedRun {
     /// Gives the run what only its rows could tell, and reports it.
     pub fn complete(&mut self, stage: &Stage, totals: &Totals, report: &mut IngestReport) {
-        let suites = self.draft.suites.iter().zip(&totals.suite_task_sets);
-        self.run.suites =
-            suites.map(|(&suite, tasks)| Suite { name: stage.suite_name(suite), task_set: tasks.name() }).collect();
+        let suites = self.draft.suites.iter().zip(&totals.suites);
+        self.run.suites = suites
+            .map(|(&suite, totals)| Suite { name: stage.suite_name(suite), task_set: totals.task_set.name() })
+            .collect();
         self.run.task_set = totals.task_set.name();
 
         if totals.repeats > 0 {
             let rows = counted(totals.repeats, "row");
             report.warnings.push(format!("{}: {rows} repeated with the same verdict, and counted once", self.run.name));
         }
-        let size = Some(RunSize { tasks: totals.tasks, samples: totals.samples });
+        let size = Some(RunSize { tasks: totals.tasks, samples: totals.samples_in_all() });
         report.runs.push(IngestedRun { size, ..IngestedRun::new(&self.run, self.action, self.files.clone()) });
     }
 }
@@ -70,11 +70,13 @@ pub fn plan_runs(
     report: &mut IngestReport,
 ) -> Result<Vec<PlannedRun>> {
     let listed = gathered.listed_tasks.as_ref();
-    let task_list = listed.map(|ids| stage_tasks(&gathered.stage, ids.iter(), |out| out.describe(&Tags::new())));
+    let task_list = listed
+        .map(|ids| stage_tasks(&gathered.stage, ids.iter().map(String::as_str), |out| out.describe(&Tags::new())));
     let mut merger = Merger {
         gathered,
         target,
         report,
+        held: Held::new(gathered),
         task_list: task_list.transpose()?,
         names: HashSet::new(),
         identities: HashSet::new(),
@@ -90,7 +92,7 @@ pub fn plan_runs(
 
     // A run that some files leave alone has still changed if others add to it.
     let Merger { report, unchanged, planned, .. } = merger;
-    let changed: HashSet<i64> = planned.iter().filter_map(|planned| planned.replaces).collect();
+    let changed: HashSet<i64> = planned.iter().map(|planned| planned.run.id).collect();
     report.runs.extend(unchanged.into_iter().filter(|(id, _)| !changed.contains(id)).map(|(_, run)| run));
     Ok(planned)
 }
@@ -99,6 +101,7 @@ struct Merger<'a> {
     gathered: &'a Gathered<'a>,
     target: Option<Target<'a>>,
     report: &'a mut IngestReport,
+    held: Held<'a>,
     /// The piece that lists the tasks of `--tasks`.
     task_list: Option<PieceId>,
     /// The names and identities of the runs planned so far.
@@ -109,28 +112,19 @@ struct Merger<'a> {
     planned: Vec<PlannedRun>,
 }
 
-/// A stored run that contributions belong to.
-struct StoredRun<'a> {
-    run: Run,
-    sources: Vec<Source>,
-    target: Target<'a>,
-}
-
-fn sorted_fingerprints<'a>(sources: impl Iterator<Item = &'a Source>) -> Vec<Fingerprint<'a>> {
-    let mut fingerprints: Vec<_> = sources.map(Source::fingerprint).collect();
-    fingerprints.sort_unstable();
-    fingerprints
-}
-
-impl<'a> Merger<'a> {
+impl Merger<'_> {
     fn mode(&self) -> Merge {
-        self.gathered.options.merge
+        self.gathered.options.mode()
+    }
+
+    fn replaces(&self) -> bool {
+        matches!(self.mode(), Merge::Replace | Merge::ReplaceSuite)
     }
 
     fn group_by_identity(&mut self, contributions: Vec<Contribution>) -> Result<IndexMap<Identity, Vec<Contribution>>> {
         let mut groups: IndexMap<Identity, Vec<Contribution>> = IndexMap::new();
         for mut contribution in contributions {
-            match self.drop_files_ingested_before(&mut contribution) {
+            match self.follow_earlier_readings(&mut contribution) {
                 Err(error) => self.report.refuse(error, self.gathered.options)?,
                 Ok(()) if contribution.pieces.is_empty() => {}
                 Ok(()) => groups.entry(contribution.identity.clone()).or_default().push(contribution),
@@ -139,18 +133,22 @@ impl<'a> Merger<'a> {
         Ok(groups)
     }
 
-    /// Leaves out the files that went into a run before. The rest of their folder follows them there, even if that
-    /// run has been renamed since.
-    fn drop_files_ingested_before(&mut self, contribution: &mut Contribution) -> Result<()> {
-        let Some(target) = self.target.filter(|_| self.mode() != Merge::Replace) else { return Ok(()) };
+    /// Leaves out the files that went into a run before. What they have grown by, and the rest of their folder,
+    /// follows them there, even if that run has been renamed since.
+    fn follow_earlier_readings(&mut self, contribution: &mut Contribution) -> Result<()> {
+        let Some(Target { catalog, .. }) = self.target.filter(|_| !self.replaces()) else { return Ok(()) };
         let omits_failures = contribution.omits_failures(self.gathered);
         let mut holder = None;
         for piece in mem::take(&mut contribution.pieces) {
-            match target.catalog.run_fed_by(&piece.source)? {
-                Some(run) => {
-                    self.note_unchanged(holder.insert(run), vec![self.gathered.files[piece.file].entry.shown.clone()])
-                }
-                None => contribution.pieces.push(piece),
+            let Some(earlier) = self.held.earlier_reading(catalog, &piece)? else {
+                contribution.pieces.push(piece);
+                continue;
+            };
+            let run = holder.insert(catalog.run_of(&earlier)?);
+            if earlier.sha256 == piece.source.sha256 {
+                self.note_unchanged(run, vec![self.gathered.files[piece.file].entry.shown.clone()]);
+            } else {
+                contribution.pieces.push(piece);
             }
         }
 
@@ -174,17 +172,21 @@ impl<'a> Merger<'a> {
 
     /// Plans contributions with one identity: as one run if they can be, or else as several.
     fn plan_group(&mut self, group: Vec<Contribution>) -> Result<()> {
-        let group = self.without_copies(&group);
+        let group = if self.held.goes_by_path() { group } else { self.without_copies(&group) };
         if group.len() == 1 || self.mode() == Merge::Append {
             return self.plan_run(group);
         }
-        let draft = Draft::new(self.gathered, &group, None, self.task_list)?;
+        let mut draft = Draft::new(self.gathered, &group, &[], self.task_list)?;
+        // With no stored run beside them, numbers can be compared only as ids are.
+        draft.pieces.iter_mut().for_each(|piece| piece.sample_keys = SampleKeys::Ids);
         let Some(overlap) = find_overlap(self.gathered, &draft)? else { return self.plan_run(group) };
 
-        // Paths can tell runs apart only if they differ, and the user has not said that it is one run.
+        // Paths can tell runs apart only if they differ, and the user has not said that it is one run. A watched
+        // file's run must not depend on which other files changed with it.
         let has_one_origin = group.iter().all(|contribution| contribution.origin == group[0].origin);
-        if has_one_origin || group.iter().any(|contribution| contribution.model_was_given) {
-            return Err(overlap.with_hint(WAYS_OUT));
+        if has_one_origin || self.gathered.is_watching || group.iter().any(|contribution| contribution.model_was_given)
+        {
+            return Err(overlap);
         }
         label_by_path(group).into_iter().try_for_each(|smaller| self.plan_group(smaller))
     }
@@ -207,87 +209,117 @@ impl<'a> Merger<'a> {
             return Err(error.with_hint(WAYS_OUT).in_file(&first.origin));
         }
 
-        let stored = self.stored_run(&first.identity)?;
-        if let Some(stored) = &stored {
-            self.drop_held_contributions(&mut contributions, stored);
+        let holder = self.holder(&first.identity)?;
+        let replaced_suites = self.replaced_suites(&contributions)?;
+        if let Some(holder) = &holder {
+            self.drop_what_is_held(&mut contributions, holder, &replaced_suites)?;
         }
         if contributions.is_empty() {
             return Ok(());
         }
 
-        let extended = stored.as_ref().filter(|_| self.mode() != Merge::Replace);
-        let mut draft = self.checked_draft(&contributions, extended)?;
-        let warning = settle_missing_plus(self.gathered, &mut draft)?;
+        let extended = holder.as_ref().filter(|_| self.mode() != Merge::Replace);
+        let sources = extended.map_or(&[][..], |holder| &holder.sources);
+        let mut draft = Draft::new(self.gathered, &contributions, sources, self.task_list)?;
+        let warning = settle(self.gathered, &mut draft, self.to_extend(extended, &replaced_suites)?.as_ref())?;
 
-        let name = match &stored {
-            Some(stored) => stored.run.name.clone(),
-            None => {
-                let catalog = self.target.map(|target| target.catalog);
-                Catalog::free_name(catalog, contributions[0].identity.possible_names(), &mut self.names)?
-            }
-        };
-        self.report.warnings.extend(warning.map(|warning| format!("{name}: {warning}")));
-
-        let held_sources = extended.into_iter().flat_map(|stored| &stored.sources);
+        let run = self.describe_run(&contributions, holder.as_ref().map(|holder| &holder.run))?;
+        self.report.warnings.extend(warning.map(|warning| format!("{}: {warning}", run.name)));
         self.planned.push(PlannedRun {
-            run: self.describe_run(name, &contributions, extended.map(|stored| &stored.run)),
-            sources: held_sources.chain(contributions.iter().flat_map(Contribution::sources)).cloned().collect(),
-            draft,
-            replaces: stored.as_ref().map(|stored| stored.run.id),
-            action: match (&stored, extended) {
+            run,
+            action: match (&holder, extended) {
                 (None, _) => IngestAction::Added,
                 (Some(_), Some(_)) => IngestAction::Extended,
                 (Some(_), None) => IngestAction::Replaced,
             },
+            sources: self.source_changes(&contributions, &draft, extended, &replaced_suites),
+            draft,
             files: contributions.iter().flat_map(|contribution| contribution.shown_paths(self.gathered)).collect(),
         });
         Ok(())
     }
 
-    fn stored_run(&self, identity: &Identity) -> Result<Option<StoredRun<'a>>> {
-        let Some(target) = self.target else { return Ok(None) };
-        let Some(run) = target.catalog.run_with(identity)? else { return Ok(None) };
-        Ok(Some(StoredRun { sources: target.catalog.sources_of(&run)?, run, target }))
+    fn holder(&self, identity: &Identity) -> Result<Option<Holder>> {
+        let Some(Target { catalog, .. }) = self.target else { return Ok(None) };
+        let Some(run) = catalog.run_with(identity)? else { return Ok(None) };
+        Ok(Some(Holder { sources: catalog.sources_of(&run)?, run }))
     }
 
-    /// Leaves out what the stored run holds already, from any path. A replacement is left out only as a whole.
-    fn drop_held_contributions(&mut self, contributions: &mut Vec<Contribution>, stored: &StoredRun<'_>) {
-        let held = sorted_fingerprints(stored.sources.iter());
-        let is_same_run = held == sorted_fingerprints(contributions.iter().flat_map(Contribution::sources));
-        let mode = self.mode();
-        let is_held = |contribution: &mut Contribution| match mode {
-            Merge::Replace => is_same_run,
-            _ => contribution.sources().all(|source| held.binary_search(&source.fingerprint()).is_ok()),
+    /// Under `--replace-suite`, the suites that the contributions have.
+    fn replaced_suites(&self, contributions: &[Contribution]) -> Result<Vec<String>> {
+        if self.mode() != Merge::ReplaceSuite {
+            return Ok(Vec::new());
+        }
+        let draft = Draft::new(self.gathered, contributions, &[], None)?;
+        Ok(draft.suites.iter().map(|&suite| self.gathered.stage.suite_name(suite)).collect())
+    }
+
+    /// Leaves out the contributions that the run holds, and marks the files that have grown.
+    fn drop_what_is_held(
+        &mut self,
+        contributions: &mut Vec<Contribution>,
+        holder: &Holder,
+        replaced_suites: &[String],
+    ) -> Result<()> {
+        let mut held = self.held.take_held(contributions, holder, replaced_suites);
+        if !self.replaces() {
+            for mut contribution in mem::take(contributions) {
+                let mut has_new_rows = false;
+                for piece in &mut contribution.pieces {
+                    has_new_rows |= self.held.find_growth(piece, holder)?;
+                }
+                if has_new_rows { contributions.push(contribution) } else { held.push(contribution) }
+            }
+        }
+
+        for contribution in held {
+            self.warn_of_reused_batch(&contribution, holder);
+            self.note_unchanged(&holder.run, contribution.shown_paths(self.gathered));
+        }
+        Ok(())
+    }
+
+    fn warn_of_reused_batch(&mut self, contribution: &Contribution, holder: &Holder) {
+        let Some(batch) = &self.gathered.options.batch else { return };
+        let is_stored = |new: &Source| {
+            holder.sources.iter().any(|old| old.details.batch == new.details.batch && old.sha256 == new.sha256)
         };
-        for contribution in contributions.extract_if(.., is_held) {
-            self.note_unchanged(&stored.run, contribution.shown_paths(self.gathered));
+        if !contribution.sources().all(is_stored) {
+            self.report.warnings.push(format!(
+                "{}: it has a batch {} already, from other bytes, so these were not added",
+                holder.run.name,
+                quoted(batch)
+            ));
         }
     }
 
-    /// The draft of the contributions and the run that they extend, unless they do not go together.
-    fn checked_draft(&self, contributions: &[Contribution], extended: Option<&StoredRun<'_>>) -> Result<Draft> {
-        let reload = |stored: &StoredRun<'_>| {
-            stage_stored_run(
-                &self.gathered.stage,
-                stored.target.place,
-                &stored.target.catalog.snapshot_of(&stored.run)?,
-            )
-        };
-        let stored = extended.map(reload).transpose()?;
-        let draft = Draft::new(self.gathered, contributions, stored.as_ref(), self.task_list)?;
-        if stored.is_some()
-            && !draft.append
-            && let Some(overlap) = find_overlap(self.gathered, &draft)?
-        {
-            return Err(overlap.with_hint(WAYS_OUT));
+    fn to_extend<'s>(&'s self, holder: Option<&Holder>, replaced_suites: &'s [String]) -> Result<Option<Extended<'s>>> {
+        let Some((Target { catalog, place }, holder)) = self.target.zip(holder) else { return Ok(None) };
+        Ok(Some(Extended { place, snapshot: catalog.snapshot_of(&holder.run)?, replaced_suites }))
+    }
+
+    fn source_changes(
+        &self,
+        contributions: &[Contribution],
+        draft: &Draft,
+        extended: Option<&Holder>,
+        replaced_suites: &[String],
+    ) -> SourceChanges {
+        let drafted: HashMap<PieceId, &DraftPiece> = draft.pieces.iter().map(|piece| (piece.piece, piece)).collect();
+        let mut changes = SourceChanges::default();
+        for piece in contributions.iter().flat_map(|contribution| &contribution.pieces) {
+            changes.add(&self.gathered.stage, piece, drafted[&piece.piece]);
         }
-        check_suites(&draft)?;
-        Ok(draft)
+        if let Some(holder) = extended.filter(|_| !replaced_suites.is_empty()) {
+            changes.replace_suites(holder, replaced_suites);
+        }
+        changes
     }
 
     /// The catalog's row for the run, as far as it is known before the rows are resolved.
-    fn describe_run(&self, name: String, contributions: &[Contribution], extended: Option<&Run>) -> Run {
+    fn describe_run(&mut self, contributions: &[Contribution], stored: Option<&Run>) -> Result<Run> {
         let first = &contributions[0];
+        let extended = stored.filter(|_| self.mode() != Merge::Replace);
         let mut tags = extended.map(|run| run.tags.clone()).unwrap_or_default();
         tags.extend(contributions.iter().flat_map(|contribution| contribution.tags.clone()));
 
@@ -299,9 +331,17 @@ impl<'a> Merger<'a> {
             reported.extend(stated.filter(|score| seen.insert((&score.suite, score.k))).cloned());
         }
 
+        let name = match stored {
+            Some(run) => run.name.clone(),
+            None => Catalog::free_name(
+                self.target.map(|target| target.catalog),
+                first.identity.possible_names(),
+                &mut self.names,
+            )?,
+        };
         let own_format = self.gathered.files[first.pieces[0].file].staged.format;
-        Run {
-            id: 0,
+        Ok(Run {
+            id: stored.map_or(0, |run| run.id),
             name,
             identity: first.identity.clone(),
             task_set: String::new(),
@@ -310,26 +350,7 @@ impl<'a> Merger<'a> {
             ingested_at: now(),
             suites: Vec::new(),
             reported,
-        }
+            details: extended.map(|run| run.details.clone()).unwrap_or_default(),
+        })
     }
-}
-
-/// Splits contributions by where they are, and labels each group by the part of its path that differs.
-fn label_by_path(contributions: Vec<Contribution>) -> Vec<Vec<Contribution>> {
-    // By folder first, so that each folder's base and plus files stay together.
-    let by_folder = contributions.iter().any(|other| other.origin.parent() != contributions[0].origin.parent());
-    let mut groups: IndexMap<PathBuf, Vec<Contribution>> = IndexMap::new();
-    for contribution in contributions {
-        let place = contribution.origin.parent().filter(|_| by_folder).unwrap_or(&contribution.origin);
-        groups.entry(place.into()).or_default().push(contribution);
-    }
-
-    let differences = differences(&groups.keys().map(PathBuf::as_path).collect::<Vec<_>>());
-    for (group, difference) in groups.values_mut().zip(differences).filter(|(_, difference)| !difference.is_empty()) {
-        for Contribution { identity, .. } in group {
-            identity.label =
-                Some(identity.label.as_ref().map_or(difference.clone(), |label| format!("{label}/{difference}")));
-        }
-    }
-    groups.into_values().collect()
 }

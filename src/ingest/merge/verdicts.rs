@@ -1,242 +1,355 @@
-//! One task's keyed rows become numbered samples, verdicts and counts, or a refusal.
+//! One task's new and stored rows become numbered samples, verdicts and counts, or a refusal.
 
-use super::counts::beside_base;
+use std::borrow::Cow;
+
+use super::counts::{add_counts, plus_without_base};
 use super::draft::Draft;
-use super::keys::{KeyedRow, KeyedTask};
+use super::keys::{KeyedRow, KeyedTask, Subject, overlap_with_stored};
+use super::resolved::{KeyColumns, NewSample, NewVerdict, ResolvedTask, Revision, Ruling};
+use super::stored::{SampleKey, StoredTask, StoredVerdict};
 use crate::error::{Error, Result};
+use crate::ingest::stage::details::StagedSample;
 use crate::ingest::stage::row::{Body, KeyKind, Row};
 use crate::ingest::stage::values::{BASE_ID, FIRST_NAME, PLUS_ID};
 use crate::limits;
+use crate::model::tables::Kind;
 use crate::model::verdict::{Status, Tally};
 use crate::words::quoted;
 
-/// One sample of a task. Its number is its position.
-pub struct NumberedSample<'r> {
-    /// The row that has its code and its usage.
-    pub details: Option<&'r Row<'r>>,
-    /// The file's own id for it, where that is a number other than its own.
-    pub numeric_id: Option<u64>,
-}
-
-/// One suite's verdict on one sample.
-pub struct Verdict<'r> {
-    /// The row that has its details; none if it is inferred from a base failure.
-    pub row: Option<&'r Row<'r>>,
-    /// A position in the draft's suites.
-    pub suite: usize,
-    pub sample: usize,
-    pub status: Status,
-    pub base_passed: Option<bool>,
-    /// Whether base failed the sample, whatever plus said.
-    pub is_overruled: bool,
-}
-
-/// All that is stored of one task.
-#[derive(Default)]
-pub struct ResolvedTask<'r> {
-    /// The row that has its attributes.
-    pub attributes: Option<&'r Row<'r>>,
-    pub samples: Vec<NumberedSample<'r>>,
-    pub verdicts: Vec<Verdict<'r>>,
-    /// By position in the draft's suites; none for a suite that did not judge the task.
-    pub tallies: Vec<Option<Tally>>,
-    /// Whether samples were appended, after which their own ids no longer tell them apart.
-    pub was_appended: bool,
-    /// Rows that were dropped as repeats.
-    pub repeats: u64,
-    /// Samples that passed base and have no plus verdict.
-    pub unjudged: u64,
-}
-
 /// Resolves one task of a draft after another.
 pub struct Resolver<'d, 'r> {
-    draft: &'d Draft,
+    draft: &'r Draft,
     /// The positions of base and plus in the draft's suites.
     base: Option<usize>,
     plus: Option<usize>,
     task_id: &'d str,
     /// A plus row of the task that has only its position to pair it with base.
-    plus_by_position: Option<&'r Row<'r>>,
+    plus_by_position: Option<KeyedRow<'r>>,
     task: ResolvedTask<'r>,
+}
+
+/// All that is known of one sample.
+struct SampleRows<'a, 'r> {
+    number: u32,
+    round: u32,
+    /// A position in the task's `keys`.
+    key: Option<usize>,
+    /// Its new verdicts, in order of suite.
+    new: &'a [KeyedRow<'r>],
+    stored: &'a [StoredVerdict],
+}
+
+impl SampleRows<'_, '_> {
+    #[inline]
+    fn stored_in(&self, suite: usize) -> Option<&StoredVerdict> {
+        self.stored.iter().find(|verdict| verdict.suite == Some(suite as u16))
+    }
 }
 
 impl<'d, 'r> Resolver<'d, 'r> {
     /// A resolver for the tasks of this draft.
-    pub fn new(draft: &'d Draft) -> Self {
-        Self {
-            draft,
-            base: draft.position(BASE_ID),
-            plus: draft.position(PLUS_ID),
-            task_id: "",
-            plus_by_position: None,
-            task: ResolvedTask::default(),
-        }
+    pub fn new(draft: &'r Draft) -> Self {
+        let [base, plus] = [BASE_ID, PLUS_ID].map(|suite| draft.position(suite));
+        Self { draft, base, plus, task_id: "", plus_by_position: None, task: ResolvedTask::default() }
     }
 
-    /// Numbers the task's samples, gives each suite its verdict, and counts.
-    pub fn resolve(&mut self, task_id: &'d str, keyed: &KeyedTask<'r>) -> Result<&ResolvedTask<'r>> {
-        self.start(task_id, keyed);
-
-        // A task that was listed and never attempted has n = 0 in every suite.
-        let Some(first) = keyed.rows.first() else {
-            self.task.tallies.fill(Some(Tally::empty(self.base.is_some())));
-            return Ok(&self.task);
-        };
-        if self.draft.has_task_list() && !keyed.is_listed {
-            let error = Error::input(format!("task {} is not in the list of `--tasks`", quoted(task_id)))
-                .with_hint("the list must be that of the dataset which was run");
-            return Err(self.draft.locate(first.row, error));
-        }
-
-        for rows in keyed.rows.chunk_by(|a, b| a.key == b.key) {
-            self.add_sample(rows)?;
-        }
-        for tally in self.task.tallies.iter().flatten() {
-            limits::check_samples(tally.n).map_err(|error| self.draft.locate(first.row, error))?;
-        }
-        Ok(&self.task)
-    }
-
-    fn start(&mut self, task_id: &'d str, keyed: &KeyedTask<'r>) {
-        let task = &mut self.task;
-        task.attributes = keyed.attributes;
-        task.samples.clear();
-        task.verdicts.clear();
-        task.tallies.clear();
-        task.tallies.resize(self.draft.suites.len(), None);
-        task.was_appended = keyed.round > 0;
-        task.repeats = 0;
-        task.unjudged = 0;
-
+    /// Numbers the task's new samples, gives each suite its verdict, and counts.
+    pub fn resolve(
+        &mut self,
+        task_id: &'d str,
+        keyed: &KeyedTask<'r>,
+        stored: Option<&'r StoredTask>,
+    ) -> Result<&mut ResolvedTask<'r>> {
         self.task_id = task_id;
-        self.plus_by_position = self.plus.filter(|_| !task.was_appended).and_then(|plus| {
-            keyed
-                .rows
-                .iter()
-                .find(|keyed| keyed.suite == plus && keyed.row.key_kind == KeyKind::Next)
-                .map(|keyed| keyed.row)
-        });
+        self.task.clear(self.draft.suites.len());
+        self.describe(keyed, stored);
+
+        // Where the stored verdicts were read, they are all counted again.
+        if let Some(stored) = stored.filter(|stored| stored.verdicts.is_empty()) {
+            let attempted = stored.tallies.iter().map(|tally| tally.filter(|tally| tally.n > 0));
+            self.task.tallies = attempted.collect();
+        }
+        if self.draft.summary.has_counts {
+            add_counts(self.draft, task_id, &keyed.rows, &mut self.task.tallies)?;
+        } else {
+            self.add_samples(&keyed.rows, stored)?;
+        }
+
+        self.check_task(keyed).map_err(|error| self.locate(keyed.rows.first(), error))?;
+        self.settle_tallies(stored);
+        Ok(&mut self.task)
     }
 
-    /// Takes all the rows of one sample. They are in order of suite, so base comes first.
+    fn locate(&self, row: Option<&KeyedRow<'_>>, error: Error) -> Error {
+        match row {
+            Some(keyed) => self.draft.locate(keyed.row, error),
+            None => self.draft.in_first_file(error),
+        }
+    }
+
+    /// A task keeps the first attributes that it is given.
+    fn describe(&mut self, keyed: &KeyedTask<'r>, stored: Option<&StoredTask>) {
+        self.task.attributes = keyed.attributes;
+        self.task.is_described = stored.is_none_or(|stored| !stored.has_attributes && keyed.attributes.is_some());
+        if self.task.is_described && stored.is_some() {
+            self.task.revise(Kind::TaskInfo, 0, 0, Revision::Remove);
+        }
+    }
+
+    fn check_task(&self, keyed: &KeyedTask<'_>) -> Result<()> {
+        let tallies = || self.task.tallies.iter().flatten();
+        if self.draft.has_task_list() && !keyed.is_listed && tallies().next().is_some() {
+            return Err(Error::input(format!("task {} is not in the list of `--tasks`", quoted(self.task_id)))
+                .with_hint("the list must be that of the dataset which was run"));
+        }
+        tallies().try_for_each(|tally| limits::check_samples(tally.n))
+    }
+
+    fn settle_tallies(&mut self, stored: Option<&StoredTask>) {
+        // A task that was listed and never attempted has n = 0 in every suite.
+        if self.task.tallies.iter().all(Option::is_none) {
+            self.task.tallies.fill(Some(Tally::empty(self.base.is_some())));
+        }
+        for suite in 0..self.task.tallies.len() {
+            let old = stored.and_then(|stored| stored.tallies[suite]);
+            let changed = old != self.task.tallies[suite];
+            self.task.tally_changed.push(changed);
+            if changed && old.is_some() {
+                self.task.revise(Kind::Tasks, suite, 0, Revision::Remove);
+            }
+        }
+    }
+
+    fn add_samples(&mut self, mut rows: &[KeyedRow<'r>], stored: Option<&'r StoredTask>) -> Result<()> {
+        let is_positional_plus =
+            |keyed: &&KeyedRow<'_>| Some(keyed.suite) == self.plus && keyed.row.key_kind == KeyKind::Next;
+        self.plus_by_position = self.plus.and_then(|_| rows.iter().find(is_positional_plus)).copied();
+
+        if let Some(task) = stored {
+            for verdicts in task.verdicts.chunk_by(|a, b| a.sample == b.sample) {
+                let subject = Subject::Stored(verdicts[0].sample);
+                let (own, rest) = rows.split_at(rows.iter().take_while(|keyed| keyed.subject == subject).count());
+                self.add_to_stored_sample(own, verdicts, task)?;
+                rows = rest;
+            }
+        }
+        let first_number = stored.map_or(0, |task| task.samples);
+        (first_number..)
+            .zip(rows.chunk_by(|a, b| a.subject == b.subject))
+            .try_for_each(|(number, rows)| self.add_new_sample(number, rows))
+    }
+
     #[inline]
-    fn add_sample(&mut self, rows: &[KeyedRow<'r>]) -> Result<()> {
-        let graded = &rows[..rows.partition_point(|keyed| keyed.row.body != Body::Sample)];
-        let base = graded.first().filter(|keyed| Some(keyed.suite) == self.base).map(|keyed| keyed.row);
-
-        for of_suite in graded.chunk_by(|a, b| a.suite == b.suite) {
-            self.drop_repeats(of_suite)?;
-            let KeyedRow { suite, row, .. } = of_suite[0];
-            self.add_graded(suite, row, base).map_err(|error| self.draft.locate(row, error))?;
+    fn add_new_sample(&mut self, number: u32, rows: &[KeyedRow<'r>]) -> Result<()> {
+        let Subject::New(SampleKey { round, id }) = rows[0].subject else { unreachable!("stored samples sort first") };
+        let mut key = KeyColumns { round, ..KeyColumns::default() };
+        if id >= FIRST_NAME {
+            key.sample_id = rows.iter().find_map(|keyed| keyed.row.outcome().sample_id);
+        } else if id != u64::from(number) {
+            let has_id = rows.iter().any(|keyed| keyed.row.key_kind == KeyKind::Id);
+            key.sample_id = has_id.then(|| id.to_string().into());
+            key.position = (!has_id).then_some(id);
         }
 
-        if let Some(plus) = self.plus
-            && let Some(base_status) = base.and_then(Row::verdict)
-            && graded.iter().all(|keyed| keyed.suite != plus)
-        {
-            self.add_missing_plus(plus, base_status)?;
-        }
+        self.task.samples.push(NewSample { number, details: details_of(rows) });
+        let key = self.keep_key(key);
+        self.judge(&SampleRows { number, round, key, new: verdicts_of(rows), stored: &[] })
+    }
 
-        if self.draft.has_samples() {
-            let id = rows[0].key.id;
-            let keeps_id = id < FIRST_NAME && id != self.task.samples.len() as u64 && !self.task.was_appended;
-            let details = rows.iter().map(|keyed| keyed.row).find(|row| row.known.describes_sample());
-            self.task.samples.push(NumberedSample { details, numeric_id: keeps_id.then_some(id) });
+    fn add_to_stored_sample(
+        &mut self,
+        rows: &[KeyedRow<'r>],
+        stored: &[StoredVerdict],
+        task: &'r StoredTask,
+    ) -> Result<()> {
+        // Format 1 left the id off an inferred verdict.
+        let StoredVerdict { sample: number, key, shows_id, .. } =
+            *stored.iter().find(|verdict| verdict.shows_id).unwrap_or(&stored[0]);
+        let name = task.names.get(&key.id);
+        let columns = KeyColumns {
+            sample_id: shows_id.then(|| name.map_or_else(|| key.id.to_string().into(), Cow::from)),
+            position: Some(key.id).filter(|&id| !shows_id && id != u64::from(number)),
+            round: key.round,
+        };
+
+        if let Some(details) = details_of(rows) {
+            self.task.revise(Kind::Samples, 0, number, Revision::Fill(details.into_owned().into()));
+        }
+        let round = key.round;
+        let key = self.keep_key(columns);
+        self.judge(&SampleRows { number, round, key, new: verdicts_of(rows), stored })
+    }
+
+    #[inline]
+    fn keep_key(&mut self, key: KeyColumns<'r>) -> Option<usize> {
+        if key.is_empty() {
+            return None;
+        }
+        self.task.keys.push(key);
+        Some(self.task.keys.len() - 1)
+    }
+
+    /// Gives a sample its verdict in each suite. Base comes first, since the others depend on it.
+    #[inline]
+    fn judge(&mut self, sample: &SampleRows<'_, 'r>) -> Result<()> {
+        let mut rest = sample.new;
+        let mut base_status = None;
+        for suite in 0..self.draft.suites.len() {
+            let (new, later) = rest.split_at(rest.iter().take_while(|keyed| keyed.suite == suite).count());
+            rest = later;
+            let stored = sample.stored_in(suite);
+            let row = self.drop_repeats(new, stored)?;
+
+            let ruling = self
+                .rule(sample, suite, row, base_status)
+                .map_err(|error| self.locate(new.first().or(sample.new.first()), error))?;
+            if Some(suite) == self.base {
+                base_status = ruling.map(|ruling| ruling.status);
+            }
+            self.record(sample, suite, row, ruling);
         }
         Ok(())
     }
 
-    /// A row that is given twice counts once, unless the two disagree.
+    /// The one new row that counts, if any. A row that is given twice counts once, unless the two disagree.
     #[inline]
-    fn drop_repeats(&mut self, rows: &[KeyedRow<'r>]) -> Result<()> {
-        for [earlier, later] in rows.array_windows() {
-            check_repeat(earlier.row, later.row, self.task_id).map_err(|error| self.draft.locate(later.row, error))?;
+    fn drop_repeats(&mut self, new: &[KeyedRow<'r>], stored: Option<&StoredVerdict>) -> Result<Option<&'r Row<'r>>> {
+        let Some(first) = new.first().map(|keyed| keyed.row) else { return Ok(None) };
+        for later in &new[1..] {
+            check_repeat(first, later.row, self.task_id).map_err(|error| self.draft.locate(later.row, error))?;
             self.task.repeats += 1;
         }
-        Ok(())
+
+        // An inferred verdict gives way to a real one. Only a file's own earlier part can hold a row already.
+        let Some(stored) = stored.filter(|stored| !stored.is_inferred) else { return Ok(Some(first)) };
+        if !self.draft.piece_of(first).is_continued {
+            return Err(self.draft.locate(first, overlap_with_stored(self.draft, self.task_id)));
+        }
+        if stored.own_status.unwrap_or(stored.status) != first.status {
+            return Err(self.draft.locate(first, conflicting_verdicts(self.task_id, "")));
+        }
+        self.task.repeats += 1;
+        Ok(None)
     }
 
-    /// Takes one suite's verdict or counts. `base` is the same sample's row in suite base.
+    /// One suite's verdict, from its new `row` or else from what is stored.
     #[inline]
-    fn add_graded(&mut self, suite: usize, row: &'r Row<'r>, base: Option<&Row<'_>>) -> Result<()> {
-        let is_plus = Some(suite) == self.plus;
-        if is_plus && self.base.is_some() && base.is_none() {
-            let message =
-                format!("task {} has a plus verdict for a sample that has no base verdict", quoted(self.task_id));
-            return Err(
-                Error::input(message).with_hint("plus means base AND the extra tests; ingest the base results with it")
-            );
+    fn rule(
+        &self,
+        sample: &SampleRows<'_, '_>,
+        suite: usize,
+        row: Option<&Row<'_>>,
+        base: Option<Status>,
+    ) -> Result<Option<Ruling>> {
+        let stored = sample.stored_in(suite).filter(|stored| !stored.is_inferred);
+        if Some(suite) == self.plus && self.base.is_some() {
+            return self.rule_plus(sample, row, stored, base);
         }
-
-        let Some(own_status) = row.verdict() else {
-            let base = base.filter(|_| is_plus || Some(suite) == self.base);
-            self.tally(suite).add(beside_base(row.counts(), base.map(Row::counts))?);
-            return Ok(());
-        };
-
-        // The extra tests run even when base fails, but plus is a pass only when both are.
-        let base_status = base.and_then(Row::verdict);
-        let overruling = base_status.filter(|status| is_plus && !status.passed());
-        self.add_verdict(Verdict {
-            row: Some(row),
-            suite,
-            sample: self.task.samples.len(),
-            status: overruling.unwrap_or(own_status),
-            base_passed: base_status.map(Status::passed),
-            is_overruled: overruling.is_some(),
-        });
-        Ok(())
+        let Some(status) = row.map(|row| row.status).or(stored.map(|stored| stored.status)) else { return Ok(None) };
+        let base = if Some(suite) == self.base { Some(status) } else { base };
+        Ok(Some(Ruling { status, base_passed: base.map(Status::passed), is_overruled: false, own_status: None }))
     }
 
-    /// Deals with a sample that has a base verdict and no plus verdict, in a run that has plus.
-    fn add_missing_plus(&mut self, plus: usize, base_status: Status) -> Result<()> {
-        if let Some(row) = self.plus_by_position {
-            let message = format!(
-                "task {} has fewer plus rows than base rows, so positions cannot pair them",
-                quoted(self.task_id)
-            );
-            return Err(self.draft.locate(row, Error::input(message).with_hint("add a `sample` column")));
+    /// The extra tests run even when base fails, but plus is a pass only when both are.
+    #[inline]
+    fn rule_plus(
+        &self,
+        sample: &SampleRows<'_, '_>,
+        row: Option<&Row<'_>>,
+        stored: Option<&StoredVerdict>,
+        base: Option<Status>,
+    ) -> Result<Option<Ruling>> {
+        let is_stated = row.is_some() || stored.is_some();
+        let Some(base) = base else { return if is_stated { Err(plus_without_base(self.task_id)) } else { Ok(None) } };
+        if !is_stated {
+            self.check_pairing(sample)?;
         }
-        if base_status.passed() {
-            self.task.unjudged += 1;
-        } else if self.draft.infer_plus {
-            self.add_verdict(Verdict {
-                row: None,
-                suite: plus,
-                sample: self.task.samples.len(),
-                status: base_status,
+
+        // A stored status is the extra tests' own unless base overruled it.
+        let stored_own = stored
+            .and_then(|stored| if stored.base_passed == Some(false) { stored.own_status } else { Some(stored.status) });
+        let own_status = row.map(|row| row.status).or(stored_own);
+        Ok(if base.passed() {
+            own_status.map(|status| Ruling { status, base_passed: Some(true), is_overruled: false, own_status: None })
+        } else {
+            (is_stated || self.draft.infer_plus).then_some(Ruling {
+                status: base,
                 base_passed: Some(false),
                 is_overruled: true,
-            });
+                own_status,
+            })
+        })
+    }
+
+    /// Refuses a sample with no plus verdict, if the plus rows of its round have only positions to pair them.
+    fn check_pairing(&self, sample: &SampleRows<'_, '_>) -> Result<()> {
+        let Some(KeyedRow { subject, row, .. }) = self.plus_by_position else { return Ok(()) };
+        let round = match subject {
+            Subject::New(key) => Some(key.round),
+            Subject::Stored(number) => {
+                let verdicts = self.draft.stored_task(self.task_id).map_or(&[][..], |task| &task.verdicts);
+                verdicts
+                    .get(verdicts.partition_point(|verdict| verdict.sample < number))
+                    .map(|verdict| verdict.key.round)
+            }
+        };
+        if round != Some(sample.round) {
+            return Ok(());
         }
-        Ok(())
+        let message =
+            format!("task {} has fewer plus rows than base rows, so positions cannot pair them", quoted(self.task_id));
+        Err(self.draft.locate(row, Error::input(message).with_hint("add a `sample` column")))
     }
 
+    /// Counts a verdict, and notes what has to be written or revised for it.
     #[inline]
-    fn add_verdict(&mut self, verdict: Verdict<'r>) {
-        self.tally(verdict.suite).count(verdict.status, verdict.base_passed);
-        self.task.verdicts.push(verdict);
-    }
+    fn record(&mut self, sample: &SampleRows<'_, 'r>, suite: usize, row: Option<&'r Row<'r>>, ruling: Option<Ruling>) {
+        let stored = sample.stored_in(suite);
+        if stored.is_some() && (row.is_some() || ruling.is_none()) {
+            self.task.revise(Kind::Outcomes, suite, sample.number, Revision::Remove);
+        }
+        let Some(ruling) = ruling else { return };
+        self.task.tallies[suite]
+            .get_or_insert_with(|| Tally::empty(self.base.is_some()))
+            .count(ruling.status, ruling.base_passed);
 
-    #[inline]
-    fn tally(&mut self, suite: usize) -> &mut Tally {
-        self.task.tallies[suite].get_or_insert_with(|| Tally::empty(self.base.is_some()))
+        match stored.filter(|_| row.is_none()) {
+            None => self.task.verdicts.push(NewVerdict { row, suite, sample: sample.number, key: sample.key, ruling }),
+            Some(stored) if stored.status != ruling.status || stored.base_passed != ruling.base_passed => {
+                self.task.revise(Kind::Outcomes, suite, sample.number, Revision::Restate(ruling));
+            }
+            Some(_) => {}
+        }
     }
 }
 
+/// A sample's rows, without those that only give its details.
+#[inline]
+fn verdicts_of<'a, 'r>(rows: &'a [KeyedRow<'r>]) -> &'a [KeyedRow<'r>] {
+    &rows[..rows.partition_point(|keyed| keyed.row.body != Body::Sample)]
+}
+
+/// What a sample's rows say of it. Of two values for one field the first counts.
+#[inline]
+fn details_of<'r>(rows: &[KeyedRow<'r>]) -> Option<StagedSample<'r>> {
+    rows.iter()
+        .filter(|keyed| keyed.row.known.describes_sample())
+        .map(|keyed| keyed.row.sample())
+        .reduce(StagedSample::filled_from)
+}
+
 fn check_repeat(first: &Row<'_>, second: &Row<'_>, task_id: &str) -> Result<()> {
-    if second.body != Body::Counts && first.status == second.status && first.outcome().score == second.outcome().score {
+    if first.status == second.status && first.outcome().score == second.outcome().score {
         return Ok(());
     }
-
-    let task = quoted(task_id);
     let has_line = first.line > 0 && first.piece == second.piece;
-    let earlier = if has_line { format!(" (the first is on line {})", first.line) } else { String::new() };
-    Err(if second.body == Body::Counts {
-        Error::input(format!("task {task} has counts twice{earlier}"))
-            .with_hint("if the rows are different runs, add `--column label=NAME`; if they are batches, add them up")
-    } else {
-        Error::input(format!("a sample of task {task} appears twice, with conflicting verdicts{earlier}"))
-            .with_hint("remove the stale row; if the rows are different runs, add `--column label=NAME`")
-    })
+    Err(conflicting_verdicts(
+        task_id,
+        &if has_line { format!(" (the first is on line {})", first.line) } else { String::new() },
+    ))
+}
+
+fn conflicting_verdicts(task_id: &str, earlier: &str) -> Error {
+    Error::input(format!("a sample of task {} appears twice, with conflicting verdicts{earlier}", quoted(task_id)))
+        .with_hint("remove the stale row; if the rows are different runs, add `--column label=NAME`")
 }

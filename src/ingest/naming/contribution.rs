@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use crate::ingest::gather::{Gathered, GatheredFile};
 use crate::ingest::stage::piece::PieceId;
-use crate::model::run::{Identity, Source, Tags};
+use crate::model::run::{Identity, Tags};
+use crate::model::source::Source;
 
 /// What one file, or one run's folder, gives one run.
 #[derive(Clone, Debug)]
@@ -27,6 +28,16 @@ pub struct FilePiece {
     pub file: usize,
     pub piece: PieceId,
     pub source: Source,
+    /// What its run holds of the file already, which merging finds out.
+    pub grown_from: Option<HeldBeginning>,
+}
+
+/// A source that a file starts with the whole of.
+#[derive(Clone, Debug)]
+pub struct HeldBeginning {
+    pub source: Source,
+    /// The lines of the file that it is.
+    pub lines: u64,
 }
 
 impl Contribution {

@@ -1,12 +1,16 @@
 //! Labels that tell paths apart.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+
+use super::contribution::Contribution;
 
 const MARKS: [char; 5] = ['/', '_', '-', '.', ' '];
 
 /// The part of each path that the others do not share, in whole words. Whole paths, if that leaves two alike.
-pub fn differences(paths: &[&Path]) -> Vec<String> {
+fn differences(paths: &[&Path]) -> Vec<String> {
     let texts: Vec<String> = paths.iter().map(|path| path.to_string_lossy().into()).collect();
     let all: Vec<Vec<&str>> = texts.iter().map(|text| words(text)).collect();
 
@@ -37,4 +41,24 @@ fn words(text: &str) -> Vec<&str> {
     words.push(&text[start..]);
     words.retain(|word| !word.is_empty());
     words
+}
+
+/// Splits contributions by where they are, and labels each group by the part of its path that differs.
+pub fn label_by_path(contributions: Vec<Contribution>) -> Vec<Vec<Contribution>> {
+    // By folder first, so that each folder's base and plus files stay together.
+    let by_folder = contributions.iter().any(|other| other.origin.parent() != contributions[0].origin.parent());
+    let mut groups: IndexMap<PathBuf, Vec<Contribution>> = IndexMap::new();
+    for contribution in contributions {
+        let place = contribution.origin.parent().filter(|_| by_folder).unwrap_or(&contribution.origin);
+        groups.entry(place.into()).or_default().push(contribution);
+    }
+
+    let differences = differences(&groups.keys().map(PathBuf::as_path).collect::<Vec<_>>());
+    for (group, difference) in groups.values_mut().zip(differences).filter(|(_, difference)| !difference.is_empty()) {
+        for Contribution { identity, .. } in group {
+            identity.label =
+                Some(identity.label.as_ref().map_or(difference.clone(), |label| format!("{label}/{difference}")));
+        }
+    }
+    groups.into_values().collect()
 }

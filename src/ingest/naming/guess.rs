@@ -27,10 +27,14 @@ pub fn guess_models(contributions: &mut [Contribution], gathered: &Gathered<'_>)
 
     for group in groups.into_values() {
         let paths: Vec<Vec<String>> = group.iter().map(|contribution| possible_names(contribution, gathered)).collect();
-        let models = if gathered.options.merge == Merge::Append {
-            vec![shared_name(&paths); paths.len()]
-        } else {
-            distinct_names(&paths)
+        let models = match (gathered.options.mode(), gathered.is_watching) {
+            (mode, true) => group
+                .iter()
+                .zip(&paths)
+                .map(|(contribution, names)| watched_name(contribution, names, mode, gathered))
+                .collect(),
+            (Merge::Append, false) => vec![shared_name(&paths); paths.len()],
+            (_, false) => distinct_names(&paths),
         };
         for (contribution, model) in group.into_iter().zip(models) {
             contribution.identity.model = if model.is_empty() { "unnamed".into() } else { model };
@@ -53,6 +57,24 @@ fn possible_names(contribution: &Contribution, gathered: &Gathered<'_>) -> Vec<S
     names.split_off(first)
 }
 
+/// A watched file's name cannot depend on which files have appeared so far. It has every folder below the watched
+/// one, or if the files are appended it is the watched folder's.
+fn watched_name(contribution: &Contribution, names: &[String], mode: Merge, gathered: &Gathered<'_>) -> String {
+    let entry = &gathered.files[contribution.pieces[0].file].entry;
+    // The names end at the root of the file system, so this many are the watched folder's and those above it.
+    let outside = entry.full.iter().count().saturating_sub(1 + entry.depth.max(1));
+    let inside = names.len().saturating_sub(outside);
+    if mode == Merge::Append && entry.depth > 0 {
+        return names.get(inside).cloned().unwrap_or_default();
+    }
+    joined(&names[..inside.max(1).min(names.len())])
+}
+
+/// Names that are nearest first, as a path.
+fn joined(names: &[String]) -> String {
+    names.iter().rev().map(String::as_str).collect::<Vec<_>>().join("/")
+}
+
 /// Appended files are one run, named after the nearest name that all their paths have.
 fn shared_name(paths: &[Vec<String>]) -> String {
     let shared = paths[0].iter().find(|name| paths.iter().all(|names| names.contains(name)));
@@ -70,7 +92,7 @@ fn distinct_names(paths: &[Vec<String>]) -> Vec<String> {
 
     let name = |names: &Vec<String>| {
         let depth = (1..=names.len()).find(|&depth| paths_ending_in[&names[..depth]] == 1).unwrap_or(names.len());
-        names[..depth].iter().rev().map(String::as_str).collect::<Vec<_>>().join("/")
+        joined(&names[..depth])
     };
     paths.iter().map(name).collect()
 }

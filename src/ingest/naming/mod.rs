@@ -16,6 +16,7 @@ use self::contribution::{Contribution, FilePiece};
 use self::guess::guess_models;
 use self::pattern::Pattern;
 use super::formats::facts::{Facts, RunFields};
+use super::formats::table::roles::snake_case;
 use super::gather::{Gathered, GatheredFile};
 use super::options::IngestOptions;
 use super::report::IngestReport;
@@ -23,12 +24,18 @@ use super::stage::piece::Summary;
 use super::stage::values::PLUS_ID;
 use crate::error::{Error, Result};
 use crate::model::names::{dataset_and_suite, short_hash};
-use crate::model::run::{Identity, Source};
+use crate::model::run::Identity;
+use crate::model::settings::given_settings;
+use crate::model::source::{Source, SourceDetails};
 
 /// Gives every staged piece its run fields, and groups the pieces into contributions.
 pub fn name_runs(gathered: &Gathered<'_>, report: &mut IngestReport) -> Result<Vec<Contribution>> {
     let options = gathered.options;
     let pattern = options.pattern.as_deref().map(Pattern::new).transpose()?;
+    if let Some(pattern) = &pattern {
+        report.warnings.extend(pattern.warnings());
+        report.warnings.extend(overridden_columns(pattern, gathered));
+    }
     let mut namer = Namer {
         gathered,
         reading_options: reading_options(gathered),
@@ -48,6 +55,22 @@ pub fn name_runs(gathered: &Gathered<'_>, report: &mut IngestReport) -> Result<V
     Ok(contributions)
 }
 
+/// A warning for each field that the pattern gives in place of a column that the user chose, or of a table's step.
+fn overridden_columns(pattern: &Pattern, gathered: &Gathered<'_>) -> Vec<String> {
+    let warning = |field: &str| {
+        let gives_field = |(chosen, column): &&(String, String)| {
+            !column.is_empty() && (chosen == field || (chosen == "setting" && snake_case(column) == field))
+        };
+        if let Some((chosen, column)) = gathered.options.columns.iter().find(gives_field) {
+            return Some(format!("the pattern's {{{field}}} overrides `--column {chosen}={column}`"));
+        }
+        let mut runs = gathered.files.iter().flat_map(|file| file.staged.pieces.keys());
+        runs.any(|run| run.settings.contains_key(field))
+            .then(|| format!("the pattern's {{{field}}} overrides the files' own column"))
+    };
+    pattern.fields().filter_map(warning).collect()
+}
+
 /// The file, or the run's folder that it is part of.
 fn origin(file: &GatheredFile) -> &Path {
     file.staged.facts.folder.as_ref().unwrap_or(&file.entry.full)
@@ -62,6 +85,7 @@ fn fields_from_user(file: &GatheredFile, options: &IngestOptions, pattern: Optio
         temperature: options.temperature.map(f64::abs),
         label: options.label.clone(),
         tags: options.tags.clone(),
+        settings: given_settings(&options.settings)?,
     };
     let Some(pattern) = pattern else { return Ok(flags) };
     match pattern.read(&file.entry.full).or_else(|| pattern.read(origin(file))) {
@@ -111,7 +135,7 @@ impl Namer<'_> {
                     pieces: Vec::new(),
                 }
             });
-            contribution.pieces.push(FilePiece { file: number, piece, source });
+            contribution.pieces.push(FilePiece { file: number, piece, source, grown_from: None });
         }
     }
 
@@ -124,12 +148,16 @@ impl Namer<'_> {
         let hash = |json: Value| short_hash(&json.to_string());
         let share = hash(json!([path_within_origin, run_within_file]));
         let reading = format!("{share}-{}", hash(json!([self.reading_options, as_plus])));
+        let batch = self.gathered.options.batch.clone();
+        let mut naming = vec![json!(reading), json!(entry.recorded), json!(given)];
+        naming.extend(batch.iter().map(|batch| json!(batch)));
         Source {
+            details: SourceDetails { batch, ..SourceDetails::default() },
             run_id: 0,
             path: entry.recorded.clone(),
             sha256: staged.sha256.clone(),
             bytes: staged.bytes as i64,
-            naming: hash(json!([reading, entry.recorded, given])),
+            naming: hash(naming.into()),
             reading,
         }
     }
@@ -139,7 +167,9 @@ impl Namer<'_> {
 fn reading_options(Gathered { options, listed_tasks, .. }: &Gathered<'_>) -> Value {
     let listed =
         listed_tasks.as_ref().map(|ids| short_hash(&ids.iter().map(String::as_str).collect::<Vec<_>>().join("\n")));
-    json!([options.format, options.columns, options.encoding, options.samples, options.tags, listed])
+    let first = json!([options.format, options.columns, options.encoding, options.samples, options.tags, listed]);
+    // A later option counts only where it is used, so that the hashes of older sources still match.
+    if options.keep.is_empty() { first } else { json!([first, options.keep]) }
 }
 
 /// Whether the dataset's name, such as `humaneval+`, says that the file's verdicts are those of plus.
@@ -161,6 +191,7 @@ fn identity(fields: &RunFields, summary: &Summary) -> Identity {
         dataset_version: fields.dataset_version.clone(),
         temperature: fields.temperature,
         label: fields.label.clone().filter(|label| !label.is_empty()),
+        settings: fields.settings.clone().into_iter().filter(|(_, value)| !value.is_empty()).collect(),
     }
 }
 

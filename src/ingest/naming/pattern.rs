@@ -1,4 +1,4 @@
-//! `--pattern`: run fields from the end of a path.
+//! `--pattern`: run fields and settings from the end of a path.
 
 use std::path::Path;
 
@@ -6,17 +6,20 @@ use regex::Regex;
 
 use crate::error::{Error, Result};
 use crate::ingest::formats::facts::RunFields;
+use crate::model::run::Tags;
+use crate::model::settings::{NUMBERED, RUN_FIELDS, setting_value};
 use crate::words::quoted;
 
 /// A compiled pattern.
 pub struct Pattern(Regex);
 
 impl Pattern {
-    /// Compiles a pattern such as `{model}_temp{temperature}_*.json`.
+    /// Compiles a pattern such as `{model}/seed{seed}/{step}.jsonl`.
     pub fn new(pattern: &str) -> Result<Self> {
         let wrong = |why: String| {
             Error::input(format!("the pattern {} {why}", quoted(pattern))).with_hint(
-                "its fields are {model}, {dataset}, {temperature} and {label}, each once; * and ** match anything",
+                "its fields are {model}, {dataset}, {temperature}, {label} and any setting such as {step}, each once; \
+                 * and ** match anything",
             )
         };
 
@@ -28,11 +31,13 @@ impl Pattern {
                 '*' if rest.starts_with("**/") => ("(?:.*/)?".into(), 3),
                 '*' if rest.starts_with("**") => (".*".into(), 2),
                 '*' => ("[^/]*".into(), 1),
-                '{' => match rest[1..].split_once('}').map_or(rest, |(field, _)| field) {
-                    field @ "temperature" => (r"(?<temperature>[0-9]*\.?[0-9]+)".into(), field.len() + 2),
-                    field @ ("model" | "dataset" | "label") => (format!("(?<{field}>[^/]+?)"), field.len() + 2),
-                    field => return Err(wrong(format!("has the unknown field {}", quoted(field)))),
-                },
+                '{' => {
+                    let field = rest[1..].split_once('}').map_or(rest, |(field, _)| field);
+                    (
+                        capture(field).ok_or_else(|| wrong(format!("has the unknown field {}", quoted(field))))?,
+                        field.len() + 2,
+                    )
+                }
                 other => (regex::escape(other.encode_utf8(&mut [0; 4])), other.len_utf8()),
             };
             regex.push_str(&piece);
@@ -41,19 +46,51 @@ impl Pattern {
         Regex::new(&format!("{regex}$")).map(Self).map_err(|_| wrong("repeats a field, or is too long".into()))
     }
 
+    /// The names in its braces.
+    pub fn fields(&self) -> impl Iterator<Item = &str> {
+        self.0.capture_names().flatten()
+    }
+
+    /// A warning for each setting whose name is so like a field's that it may be a slip.
+    pub fn warnings(&self) -> Vec<String> {
+        let warning = |name: &str| {
+            let mut known = RUN_FIELDS.into_iter().chain(NUMBERED);
+            let meant = known.find(|field| *field != name && strsim::osa_distance(field, &name.to_lowercase()) <= 1)?;
+            Some(format!("the pattern's {{{name}}} is a setting of that name; did you mean {{{meant}}}?"))
+        };
+        self.fields().filter_map(warning).collect()
+    }
+
     /// The fields that the path gives, if it matches.
     pub fn read(&self, path: &Path) -> Option<RunFields> {
         let path = path.to_string_lossy();
         let parts = self.0.captures(&path)?;
         let field = |name: &str| parts.name(name).map(|part| part.as_str().to_owned());
+        let settings = self.fields().filter(|name| !RUN_FIELDS.contains(name));
         Some(RunFields {
             model: field("model"),
             dataset: field("dataset"),
+            dataset_version: field("dataset_version"),
             temperature: field("temperature")
                 .and_then(|text| text.parse().ok())
                 .filter(|value: &f64| value.is_finite()),
             label: field("label"),
-            ..RunFields::default()
+            tags: Tags::new(),
+            settings: settings
+                .map(|name| Some((name.into(), setting_value(name, &parts[name]).ok()?)))
+                .collect::<Option<_>>()?,
         })
     }
+}
+
+/// What matches `{field}`, if that can be a name.
+fn capture(field: &str) -> Option<String> {
+    let is_name = field.starts_with(|first: char| first.is_ascii_alphabetic())
+        && field.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let value = match field {
+        "temperature" => r"[0-9]*\.?[0-9]+",
+        _ if NUMBERED.contains(&field) => "[0-9]{1,18}",
+        _ => "[^/]+?",
+    };
+    is_name.then(|| format!("(?<{field}>{value})"))
 }

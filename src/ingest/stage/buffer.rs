@@ -62,6 +62,8 @@ impl Buffer {
         let start = self.bytes.len();
         row.encode(code, &mut self.bytes);
         let end = self.bytes.len();
+        self.summary.meet_line(row.line);
+        self.summary.describes_samples |= row.known.describes_sample();
 
         match self.stretches.last_mut() {
             Some(last) if last.task == row.task && start - (last.start as usize) < BLOCK_BYTES => {

@@ -22,6 +22,7 @@ enum Detail {
     OutputTokens,
     Cost,
     Seconds,
+    Extra,
 }
 
 /// Which details a row has.
@@ -30,8 +31,12 @@ pub struct DetailSet(pub u16);
 
 impl DetailSet {
     const ONLY_CODE: Self = Self(0).with(Detail::Code);
-    const OF_SAMPLES: Self =
-        Self::ONLY_CODE.with(Detail::InputTokens).with(Detail::OutputTokens).with(Detail::Cost).with(Detail::Seconds);
+    const OF_SAMPLES: Self = Self::ONLY_CODE
+        .with(Detail::InputTokens)
+        .with(Detail::OutputTokens)
+        .with(Detail::Cost)
+        .with(Detail::Seconds)
+        .with(Detail::Extra);
 
     const fn with(self, detail: Detail) -> Self {
         Self(self.0 | 1 << detail as u16)
@@ -71,6 +76,13 @@ pub fn encode_details(out: &mut Vec<u8>, outcome: &Outcome<'_>, sample: &Sample<
     encoder.put(Detail::OutputTokens, sample.output_tokens.map(i64::cast_unsigned), Vec::put_int);
     encoder.put(Detail::Cost, sample.cost_usd, Vec::put_float);
     encoder.put(Detail::Seconds, sample.seconds, Vec::put_float);
+    encoder.put(Detail::Extra, Some(&sample.extra).filter(|extra| !extra.is_empty()), |out, extra| {
+        out.put_int(extra.len() as u64);
+        for (name, value) in extra {
+            out.put_text(name);
+            out.put_text(value);
+        }
+    });
     encoder.put(Detail::Code, sample.code.as_ref(), |_, _| {});
     encoder.known
 }
@@ -96,6 +108,22 @@ pub struct StagedSample<'a> {
     pub usage: Option<Sample<'a>>,
     /// UTF-8. It is left as bytes, because checking it again would mean reading it all.
     pub code: Option<&'a [u8]>,
+}
+
+impl StagedSample<'_> {
+    /// Takes from `other` whatever is not known yet.
+    pub fn filled_from(mut self, other: Self) -> Self {
+        self.code = self.code.or(other.code);
+        if let Some(more) = other.usage {
+            self.usage.get_or_insert_default().fill_from(more);
+        }
+        self
+    }
+
+    /// A copy that outlives the stage.
+    pub fn into_owned(self) -> Sample<'static> {
+        Sample { code: self.code.map(String::from_utf8_lossy), ..self.usage.unwrap_or_default() }.into_owned()
+    }
 }
 
 /// Reads details in the order that [`encode_details`] wrote them.
@@ -140,9 +168,13 @@ impl<'a> Decoder<'a> {
             output_tokens: self.get(Detail::OutputTokens, Reader::int).map(u64::cast_signed),
             cost_usd: self.get(Detail::Cost, Reader::float),
             seconds: self.get(Detail::Seconds, Reader::float),
+            extra: self
+                .get(Detail::Extra, |input| {
+                    (0..input.int()).map(|_| (input.text().into(), input.text().into())).collect()
+                })
+                .unwrap_or_default(),
         };
-        let is_known =
-            usage.input_tokens.or(usage.output_tokens).is_some() || usage.cost_usd.or(usage.seconds).is_some();
+        let is_known = DetailSet(self.known.0 & !DetailSet::ONLY_CODE.0).describes_sample();
         StagedSample { usage: is_known.then_some(usage), code: self.get(Detail::Code, |rest| rest.0) }
     }
 

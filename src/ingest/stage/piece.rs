@@ -1,6 +1,6 @@
 //! What the stage keeps of one piece: blocks of rows, and a summary of them.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use bytes::Bytes;
 
@@ -63,6 +63,12 @@ pub struct Summary {
     pub has_ids: bool,
     pub has_positions: bool,
     pub has_counts: bool,
+    /// Whether any row has a sample's code or usage.
+    pub describes_samples: bool,
+    /// The base verdicts that the same sample's plus verdict came right after.
+    pub paired_rows: u64,
+    /// The lines that the rows come from.
+    pub lines: Option<RangeInclusive<u64>>,
     /// What every task id has before its `/`: `Some("")` when they disagree.
     pub family: Option<String>,
 }
@@ -75,6 +81,13 @@ impl Summary {
             Some((_, rows)) => *rows += more,
             None => self.suite_rows.push((suite, more)),
         }
+    }
+
+    /// Notes the line of another row.
+    #[inline]
+    pub fn meet_line(&mut self, line: u64) {
+        let lines = self.lines.take().unwrap_or(line..=line);
+        self.lines = Some(line.min(*lines.start())..=line.max(*lines.end()));
     }
 
     /// Notes the family of another task id.
@@ -96,6 +109,12 @@ impl Summary {
         self.has_ids |= other.has_ids;
         self.has_positions |= other.has_positions;
         self.has_counts |= other.has_counts;
+        self.describes_samples |= other.describes_samples;
+        self.paired_rows += other.paired_rows;
+        if let Some(lines) = &other.lines {
+            self.meet_line(*lines.start());
+            self.meet_line(*lines.end());
+        }
         for &(suite, rows) in &other.suite_rows {
             self.count_rows(suite, rows);
         }

@@ -102,11 +102,6 @@ impl<'a> Row<'a> {
         })
     }
 
-    /// The status, if the row is a verdict.
-    pub fn verdict(&self) -> Option<Status> {
-        (self.body == Body::Verdict).then_some(self.status)
-    }
-
     /// The verdict with its details.
     pub fn outcome(&self) -> Outcome<'a> {
         Outcome { status: self.status, ..Decoder::new(self.details, self.known).outcome() }

@@ -82,12 +82,45 @@ pub struct Sample<'a> {
     pub output_tokens: Option<i64>,
     pub cost_usd: Option<f64>,
     pub seconds: Option<f64>,
+    /// Names and values.
+    pub extra: Vec<(Cow<'a, str>, Cow<'a, str>)>,
 }
 
 impl<'a> Sample<'a> {
     /// A sample of which nothing is known.
-    pub const UNKNOWN: Sample<'static> =
-        Sample { code: None, input_tokens: None, output_tokens: None, cost_usd: None, seconds: None };
+    pub const UNKNOWN: Sample<'static> = Sample {
+        code: None,
+        input_tokens: None,
+        output_tokens: None,
+        cost_usd: None,
+        seconds: None,
+        extra: Vec::new(),
+    };
+
+    /// Takes from `other` whatever is not known yet.
+    pub fn fill_from(&mut self, other: Self) {
+        self.code = self.code.take().or(other.code);
+        self.input_tokens = self.input_tokens.or(other.input_tokens);
+        self.output_tokens = self.output_tokens.or(other.output_tokens);
+        self.cost_usd = self.cost_usd.or(other.cost_usd);
+        self.seconds = self.seconds.or(other.seconds);
+        if self.extra.is_empty() {
+            self.extra = other.extra;
+        }
+    }
+
+    /// A copy that borrows nothing.
+    pub fn into_owned(self) -> Sample<'static> {
+        let owned = |text: Cow<'_, str>| Cow::Owned(text.into_owned());
+        Sample {
+            code: self.code.map(owned),
+            input_tokens: self.input_tokens,
+            output_tokens: self.output_tokens,
+            cost_usd: self.cost_usd,
+            seconds: self.seconds,
+            extra: self.extra.into_iter().map(|(name, value)| (owned(name), owned(value))).collect(),
+        }
+    }
 
     /// A sample of which only the code is known.
     pub fn code(code: Option<Cow<'a, str>>) -> Self {

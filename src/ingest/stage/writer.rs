@@ -1,6 +1,7 @@
 //! One thread's way into the stage.
 
 use std::borrow::Cow;
+use std::mem;
 
 use foldhash::HashMap;
 
@@ -9,7 +10,7 @@ use super::buffer::Buffer;
 use super::details::{DetailSet, encode_attributes, encode_counts, encode_details};
 use super::piece::{BLOCK_BYTES, PieceId, Summary};
 use super::row::{Body, KeyKind, Row};
-use super::values::{BASE_ID, Key, Outcome, Sample, SuiteId};
+use super::values::{BASE_ID, Key, Outcome, PLUS_ID, Sample, SuiteId};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::model::run::Tags;
@@ -39,6 +40,8 @@ pub struct StageWriter<'a> {
 
     task_number: Option<u32>,
     task_id: String,
+    /// The kind and the value of the last verdict's key, if that was base's and of this task.
+    last_base_key: Option<(KeyKind, u64)>,
     known_tasks: HashMap<Box<str>, u32>,
     known_suites: Vec<(Box<str>, SuiteId)>,
     /// The details of the row that is being written.
@@ -59,6 +62,7 @@ impl<'a> StageWriter<'a> {
             flush_at_bytes: CACHED_BYTES,
             task_number: None,
             task_id: String::new(),
+            last_base_key: None,
             known_tasks: HashMap::default(),
             known_suites: Vec::new(),
             details: Vec::new(),
@@ -89,6 +93,7 @@ impl<'a> StageWriter<'a> {
             return Err(Error::input("a task id is empty"));
         }
         id.clone_into(&mut self.task_id);
+        self.last_base_key = None;
 
         let id = usual_spelling(id);
         self.task_number = Some(self.number_of(&id)?);
@@ -129,7 +134,17 @@ impl<'a> StageWriter<'a> {
             _ => encode_details(&mut self.details, outcome, sample),
         };
 
+        let own_key = (KeyKind::of(key), key.value());
+        let base_key = mem::replace(&mut self.last_base_key, (suite == BASE_ID).then_some(own_key));
+        let is_paired = suite == PLUS_ID
+            && match key {
+                Key::Same => base_key.is_some(),
+                Key::Next => false,
+                Key::Number(_) | Key::Name(_) => base_key == Some(own_key),
+            };
+
         let summary = self.summary();
+        summary.paired_rows += u64::from(is_paired);
         summary.has_ids |= KeyKind::of(key) == KeyKind::Id;
         summary.has_positions |= KeyKind::of(key) == KeyKind::Next;
         summary.count_rows(suite, 1);

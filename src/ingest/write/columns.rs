@@ -8,14 +8,14 @@ use arrow::array::{
 };
 
 use super::sparse::{Sparse, stored_batch};
-use crate::error::Result;
-use crate::ingest::merge::verdicts::{ResolvedTask, Verdict};
+use crate::error::{Error, Result};
+use crate::ingest::merge::resolved::{KeyColumns, NewSample, NewVerdict, ResolvedTask};
 use crate::ingest::stage::ranges::LoadedRange;
 use crate::ingest::stage::row::Row;
-use crate::ingest::stage::values::{Key, Outcome, Sample};
+use crate::ingest::stage::values::{Outcome, Sample};
 use crate::model::tables::Kind;
 use crate::model::values::{MapColumn, Span, integer_column, repeat, text_view_column};
-use crate::model::verdict::Tally;
+use crate::model::verdict::{Status, Tally};
 
 /// One table's rows for one suite.
 pub struct TableRows {
@@ -28,6 +28,8 @@ pub struct TableRows {
 /// The rows of every table for some tasks of one run.
 pub struct Columns<'r> {
     task_ids: Vec<String>,
+    /// The tasks that get a row of `task_info`, and the attributes of each.
+    described_tasks: Vec<Span>,
     attributes: MapColumn,
     samples: SampleColumns<'r>,
     suites: Vec<SuiteColumns<'r>>,
@@ -35,7 +37,7 @@ pub struct Columns<'r> {
 
 /// The `task_id` and `sample` of a table's rows.
 #[derive(Default)]
-struct KeyColumns {
+struct TaskAndSample {
     /// By position in [`Columns::task_ids`].
     tasks: Vec<Span>,
     samples: Vec<i64>,
@@ -43,17 +45,20 @@ struct KeyColumns {
 
 #[derive(Default)]
 struct SampleColumns<'r> {
-    keys: KeyColumns,
+    keys: TaskAndSample,
     code: Sparse<&'r [u8]>,
     usage: Sparse<Sample<'r>>,
 }
 
 #[derive(Default)]
 struct SuiteColumns<'r> {
-    keys: KeyColumns,
+    keys: TaskAndSample,
     passed: BooleanBuilder,
     base_passed: BooleanBuilder,
+    inferred: BooleanBuilder,
     details: Sparse<Outcome<'r>>,
+    sample_keys: Sparse<KeyColumns<'r>>,
+    own_statuses: Sparse<Status>,
     /// The tasks that the suite judged, and the counts of each.
     tallied_tasks: Vec<Span>,
     tallies: Vec<Tally>,
@@ -63,32 +68,43 @@ impl<'r> Columns<'r> {
     /// No rows yet, for a run with so many suites.
     pub fn new(suites: usize) -> Self {
         let suites = iter::repeat_with(SuiteColumns::default).take(suites).collect();
-        Self { task_ids: Vec::new(), attributes: MapColumn::new(), samples: SampleColumns::default(), suites }
+        Self {
+            task_ids: Vec::new(),
+            described_tasks: Vec::new(),
+            attributes: MapColumn::new(),
+            samples: SampleColumns::default(),
+            suites,
+        }
     }
 
-    /// Adds all the rows of one task.
-    pub fn push(&mut self, id: &str, task: &ResolvedTask<'r>) -> Result<()> {
+    /// Adds the new rows of one task. It takes the samples out of `task`.
+    pub fn push(&mut self, id: &str, task: &mut ResolvedTask<'r>) -> Result<()> {
         let position = self.task_ids.len();
         self.task_ids.push(id.into());
-        self.attributes.push(&task.attributes.map(Row::attributes).unwrap_or_default())?;
+        if task.is_described {
+            self.described_tasks.push(Span { position, rows: 1 });
+            self.attributes.push(task.attributes.map(Row::attributes).unwrap_or_default())?;
+        }
 
-        for (number, sample) in task.samples.iter().enumerate() {
+        for NewSample { number, details } in task.samples.drain(..) {
             self.samples.keys.push(position, number);
-            let details = sample.details.map(Row::sample);
             self.samples.code.push(details.as_ref().and_then(|details| details.code));
             self.samples.usage.push(details.and_then(|details| details.usage));
         }
         for verdict in &task.verdicts {
             let suite = &mut self.suites[verdict.suite];
             suite.keys.push(position, verdict.sample);
-            suite.passed.append_value(verdict.status.passed());
-            suite.base_passed.append_option(verdict.base_passed);
-            suite.details.push(details_of(verdict, task));
+            suite.passed.append_value(verdict.ruling.status.passed());
+            suite.base_passed.append_option(verdict.ruling.base_passed);
+            suite.inferred.append_value(verdict.row.is_none());
+            suite.details.push(details_of(verdict));
+            suite.sample_keys.push(verdict.key.map(|key| task.keys[key].clone()));
+            suite.own_statuses.push(verdict.ruling.own_status);
         }
-        for (suite, tally) in self.suites.iter_mut().zip(&task.tallies) {
-            if let Some(tally) = tally {
+        for ((suite, tally), &changed) in self.suites.iter_mut().zip(&task.tallies).zip(&task.tally_changed) {
+            if let Some(tally) = tally.filter(|_| changed) {
                 suite.tallied_tasks.push(Span { position, rows: 1 });
-                suite.tallies.push(*tally);
+                suite.tallies.push(tally);
             }
         }
         Ok(())
@@ -97,12 +113,15 @@ impl<'r> Columns<'r> {
     /// The finished batches. Their code points into `range`, which the tasks came from.
     pub fn finish(self, range: &'r LoadedRange) -> Result<Vec<TableRows>> {
         let task_ids = text_view_column(self.task_ids.iter().map(Some));
-        let task_info = [("task_id", Some(task_ids.clone())), ("attributes", Some(self.attributes.finish()))];
+        let task_info = [
+            ("task_id", Some(repeat(&task_ids, &self.described_tasks)?)),
+            ("attributes", Some(self.attributes.finish())),
+        ];
         let mut tables = vec![
             TableRows {
                 kind: Kind::TaskInfo,
                 suite: 0,
-                batch: stored_batch(Kind::TaskInfo, self.task_ids.len(), &task_info)?,
+                batch: stored_batch(Kind::TaskInfo, self.described_tasks.len(), &task_info)?,
             },
             TableRows { kind: Kind::Samples, suite: 0, batch: self.samples.finish(&task_ids, range)? },
         ];
@@ -114,33 +133,51 @@ impl<'r> Columns<'r> {
     }
 }
 
-/// What is stored of a verdict beyond `passed` and `base_passed`, if anything.
+/// What is stored of a verdict beyond its truth values and its key, if anything.
 #[inline]
-fn details_of<'r>(verdict: &Verdict<'r>, task: &ResolvedTask<'r>) -> Option<Outcome<'r>> {
-    let row = verdict.row.filter(|row| row.known.describes_outcome());
-    let numeric_id = task.samples[verdict.sample].numeric_id;
-    if row.is_none() && numeric_id.is_none() && !verdict.status.is_timeout_or_error() {
+fn details_of<'r>(NewVerdict { row, ruling, .. }: &NewVerdict<'r>) -> Option<Outcome<'r>> {
+    let row = row.filter(|row| row.known.describes_outcome());
+    if row.is_none() && !ruling.status.is_timeout_or_error() {
         return None;
     }
-
     let staged = row.map(Row::outcome).unwrap_or_default();
-    let name = staged.sample_id.filter(|id| !task.was_appended && matches!(Key::parse(id), Key::Name(_)));
-    Some(Outcome {
-        status: verdict.status,
-        score: staged.score.filter(|_| !verdict.is_overruled),
-        sample_id: numeric_id.map(|id| id.to_string().into()).or(name),
-        ..staged
-    })
+    Some(Outcome { status: ruling.status, score: staged.score.filter(|_| !ruling.is_overruled), ..staged })
 }
 
-impl KeyColumns {
+/// What the `status` column holds. `passed` implies the other two statuses.
+pub fn stored_status(status: Status) -> Option<&'static str> {
+    status.is_timeout_or_error().then(|| status.name())
+}
+
+/// The columns of `samples` after `code`.
+pub fn usage_columns(usage: &Sparse<Sample<'_>>) -> Result<Vec<(&'static str, Option<ArrayRef>)>> {
+    let extra = usage.field(|usage| Some(&usage.extra).filter(|extra| !extra.is_empty())).map(|rows| {
+        let mut column = MapColumn::new();
+        for extra in rows {
+            match extra {
+                Some(extra) => column.push(extra.iter().map(|(name, value)| (name, value)))?,
+                None => column.push_null()?,
+            }
+        }
+        Ok::<_, Error>(column.finish())
+    });
+    Ok(vec![
+        ("input_tokens", usage.column::<Int64Array, _>(|usage| usage.input_tokens)),
+        ("output_tokens", usage.column::<Int64Array, _>(|usage| usage.output_tokens)),
+        ("cost_usd", usage.column::<Float64Array, _>(|usage| usage.cost_usd)),
+        ("seconds", usage.column::<Float64Array, _>(|usage| usage.seconds)),
+        ("extra", extra.transpose()?),
+    ])
+}
+
+impl TaskAndSample {
     #[inline]
-    fn push(&mut self, task: usize, sample: usize) {
+    fn push(&mut self, task: usize, sample: u32) {
         match self.tasks.last_mut() {
             Some(last) if last.position == task => last.rows += 1,
             _ => self.tasks.push(Span { position: task, rows: 1 }),
         }
-        self.samples.push(sample as i64);
+        self.samples.push(sample.into());
     }
 
     /// A batch of these keys and the `other` columns.
@@ -157,13 +194,8 @@ impl KeyColumns {
 impl<'r> SampleColumns<'r> {
     fn finish(self, task_ids: &ArrayRef, range: &'r LoadedRange) -> Result<RecordBatch> {
         let code = self.code.field(|code| Some(*code)).map(|code| range.column_of(code)).transpose()?;
-        let columns = [
-            ("code", code.map(|code| Arc::new(code) as ArrayRef)),
-            ("input_tokens", self.usage.column::<Int64Array, _>(|usage| usage.input_tokens)),
-            ("output_tokens", self.usage.column::<Int64Array, _>(|usage| usage.output_tokens)),
-            ("cost_usd", self.usage.column::<Float64Array, _>(|usage| usage.cost_usd)),
-            ("seconds", self.usage.column::<Float64Array, _>(|usage| usage.seconds)),
-        ];
+        let mut columns = usage_columns(&self.usage)?;
+        columns.push(("code", code.map(|code| Arc::new(code) as ArrayRef)));
         self.keys.finish(Kind::Samples, task_ids, &columns)
     }
 }
@@ -192,20 +224,22 @@ impl SuiteColumns<'_> {
                 column.extend(lists);
                 Arc::new(column.finish()) as ArrayRef
             });
-        // `passed` implies the other two statuses.
-        let status = |outcome: &Outcome<'_>| outcome.status.is_timeout_or_error().then(|| outcome.status.name());
 
         let columns = [
             ("passed", Some(Arc::new(self.passed.finish()) as ArrayRef)),
             ("base_passed", Some(Arc::new(self.base_passed.finish()))),
             ("score", details.column::<Float64Array, _>(|outcome| outcome.score)),
-            ("status", details.column::<StringViewArray, _>(status)),
+            ("status", details.column::<StringViewArray, _>(|outcome| stored_status(outcome.status))),
             ("raw_status", details.column::<StringViewArray, _>(|outcome| outcome.raw_status.as_deref())),
             ("answer", details.column::<StringViewArray, _>(|outcome| outcome.answer.as_deref())),
             ("selector", details.column::<Float64Array, _>(|outcome| outcome.selector)),
             ("failed_tests", failed_tests),
             ("message", details.column::<StringViewArray, _>(|outcome| outcome.message.as_deref())),
-            ("sample_id", details.column::<StringViewArray, _>(|outcome| outcome.sample_id.as_deref())),
+            ("sample_id", self.sample_keys.column::<StringViewArray, _>(|key| key.sample_id.as_deref())),
+            ("inferred", Some(Arc::new(self.inferred.finish()))),
+            ("_round", self.sample_keys.column::<Int64Array, _>(|key| (key.round > 0).then_some(i64::from(key.round)))),
+            ("_position", self.sample_keys.column::<Int64Array, _>(|key| key.position.map(u64::cast_signed))),
+            ("_own_status", self.own_statuses.column::<StringViewArray, _>(|status| Some(status.name()))),
         ];
         self.keys.finish(Kind::Outcomes, task_ids, &columns)
     }

@@ -1,20 +1,26 @@
-//! Encodes resolved tasks as data files.
+//! Encodes resolved tasks as data files. Of a run that is extended, only the rows that change are written again.
 
 mod columns;
+mod revise;
 mod sparse;
 
 use self::columns::{Columns, TableRows};
+use self::revise::{Revisions, revise_stored_rows};
 use super::gather::Gathered;
 use super::merge::draft::Draft;
-use super::merge::passes::{resolve_tasks, total_ranges};
+use super::merge::passes::{map_ranges, resolve_tasks, totals_after};
 use super::merge::plan::PlannedRun;
-use super::report::IngestReport;
-use crate::disk::catalog::change::Change;
+use super::merge::totals::Totals;
+use super::report::{IngestAction, IngestReport};
+use super::stage::Stage;
+use super::stage::ranges::LoadedRange;
+use crate::disk::catalog::change::{Change, Extension};
 use crate::disk::data_file::Owner;
 use crate::disk::folder::Writing;
 use crate::disk::writer::TableWriter;
 use crate::error::Result;
-use crate::model::run::{Run, Source};
+use crate::model::run::Run;
+use crate::model::source::Source;
 use crate::model::tables::Kind;
 
 /// Writes the rows of the planned runs to new data files, and returns the change that makes them part of the store.
@@ -24,28 +30,54 @@ pub fn write_runs(
     planned: Vec<PlannedRun>,
     report: &mut IngestReport,
 ) -> Result<Change> {
-    let provisional_id = |position: usize| -1 - position as i64;
     let writers: Vec<TableWriter> = Kind::ALL.into_iter().map(|kind| writing.writer(kind)).collect::<Result<_>>()?;
     let drafts: Vec<&Draft> = planned.iter().map(|planned| &planned.draft).collect();
 
-    let totals = total_ranges(gathered, &drafts, |at, range| {
-        let rows = range.rows();
-        let mut columns = Columns::new(drafts[at].suites.len());
-        let totals = resolve_tasks(&gathered.stage, drafts[at], &rows, |id, task| columns.push(id, task))?;
-        for TableRows { kind, suite, batch } in columns.finish(range)? {
-            writers[kind as usize].push(Owner { run_id: provisional_id(at), suite }, batch)?;
-        }
-        Ok(totals)
+    // A run that is new has a negative id until it is committed.
+    let id_of = |(at, planned): (usize, &PlannedRun)| {
+        if planned.action == IngestAction::Extended { planned.run.id } else { -1 - at as i64 }
+    };
+    let run_ids: Vec<i64> = planned.iter().enumerate().map(id_of).collect();
+    let written = map_ranges(gathered, &drafts, |at, range| {
+        write_range(&gathered.stage, drafts[at], range, run_ids[at], &writers)
     })?;
 
-    let written = gathered.pool.map(writers.iter(), TableWriter::finish)?.concat();
-    let mut change = Change { written, ..Change::default() };
-    for (at, (mut planned, totals)) in planned.into_iter().zip(totals).enumerate() {
-        planned.complete(&gathered.stage, &totals, report);
-        let run_id = provisional_id(at);
-        change.removed.extend(planned.replaces);
-        change.sources.extend(planned.sources.into_iter().map(|source| Source { run_id, ..source }));
-        change.added.push(Run { id: run_id, ..planned.run });
+    let mut change = Change::default();
+    for ((mut planned, ranges), run_id) in planned.into_iter().zip(written).zip(run_ids) {
+        let (totals, revisions): (Vec<Totals>, Vec<Revisions>) = ranges.into_iter().unzip();
+        planned.complete(&gathered.stage, &totals_after(&planned.draft, &totals), report);
+        change.sources.extend(planned.sources.added.into_iter().map(|source| Source { run_id, ..source }));
+
+        if let Some(stored) = &planned.draft.stored {
+            let kept_parts = revise_stored_rows(stored, revisions, &writers)?;
+            change.extended.push(Extension { run_id, kept_parts, dropped_sources: planned.sources.dropped });
+            change.edited.push(planned.run);
+        } else {
+            change.removed.extend((planned.action == IngestAction::Replaced).then_some(planned.run.id));
+            change.added.push(Run { id: run_id, ..planned.run });
+        }
     }
+    change.written = gathered.pool.map(writers.iter(), TableWriter::finish)?.concat();
     Ok(change)
+}
+
+/// Writes the new rows of one range of tasks. Returns how they change the totals and the stored rows.
+fn write_range(
+    stage: &Stage,
+    draft: &Draft,
+    range: &LoadedRange,
+    run_id: i64,
+    writers: &[TableWriter],
+) -> Result<(Totals, Revisions)> {
+    let rows = range.rows();
+    let mut columns = Columns::new(draft.suites.len());
+    let mut revisions = Revisions::default();
+    let totals = resolve_tasks(stage, draft, &rows, |id, task| {
+        revisions.add(id, task.revised.drain(..));
+        columns.push(id, task)
+    })?;
+    for TableRows { kind, suite, batch } in columns.finish(range)? {
+        writers[kind as usize].push(Owner { run_id, suite }, batch)?;
+    }
+    Ok((totals, revisions))
 }

@@ -7,11 +7,13 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::spec::{ColumnSpec, Spec};
+use super::spec::{BEST_FIELDS, ColumnSpec, ROW_FIELDS, Spec};
 use super::table::{Figure, PaperTable, RunScore, TableOptions, TableRow, TableSource};
 use crate::disk::snapshot::Needs;
 use crate::error::{Error, InFile, Result};
 use crate::model::names::natural_order;
+use crate::model::run::Tags;
+use crate::model::settings::{NUMBERED, RUN_FIELDS};
 use crate::model::values::{float_column, integer_column, named_columns, text_column};
 use crate::present::scores::Score;
 use crate::sql::session::Session;
@@ -114,7 +116,7 @@ impl PaperTable {
         let mut columns = vec![("_row", integer_column((0..self.rows.len() as i64).map(Some)))];
         for (field, name) in self.spec.rows.iter().enumerate() {
             let values = self.rows.iter().map(|row| Some(&row.key[field]).filter(|value| !value.is_empty()));
-            let is_number = name == "temperature";
+            let is_number = name == "temperature" || NUMBERED.contains(&name.as_str());
             columns.push((
                 name,
                 if is_number { float_column(values.map(|value| value?.parse().ok())) } else { text_column(values) },
@@ -163,8 +165,9 @@ fn column_scores(
     warnings: &mut BTreeSet<String>,
 ) -> Result<Vec<RunScore>> {
     #[derive(Deserialize)]
-    struct Version {
+    struct OfRun {
         dataset_version: Option<String>,
+        settings: Tags,
     }
 
     // A condition on tasks changes the scores. Any other only chooses among them.
@@ -179,28 +182,32 @@ fn column_scores(
     }
 
     let sql = format!(
-        "SELECT * FROM (SELECT l.*, r.dataset_version, r.format, r.tags FROM leaderboard($k) l JOIN runs r ON r.run = l.run)
-         WHERE ($suite IS NULL OR suite = $suite){conditions} ORDER BY temperature, run"
+        "SELECT * FROM (SELECT l.*, r.dataset_version, r.format, r.tags, r.settings FROM leaderboard($k) l JOIN runs r ON r.run = l.run)
+         WHERE ($suite IS NULL OR suite = $suite){conditions} ORDER BY temperature, step, run"
     );
     let result =
         session.sql(&sql, &[("k", column.k.into()), ("suite", column.suite.as_deref().into())])?.into_memory()?;
-    let rows = result.typed::<Score>()?.into_iter().zip(result.typed::<Version>()?);
+    let rows = result.typed::<Score>()?.into_iter().zip(result.typed::<OfRun>()?);
     warnings.extend(result.warnings);
-    Ok(rows.map(|(row, Version { dataset_version })| RunScore { row, dataset_version }).collect())
+    Ok(rows.map(|(row, OfRun { dataset_version, settings })| RunScore { row, dataset_version, settings }).collect())
 }
 
 /// The one run for a cell. `best` may choose only among runs that differ in nothing else.
 fn choose(column: &ColumnSpec, key: &[String], candidates: Vec<RunScore>) -> Result<Figure> {
     let differs = |field: &str| candidates.iter().any(|other| other.field(field) != candidates[0].field(field));
-    let fields = ["model", "dataset", "dataset_version", "temperature", "label", "suite"];
+    let settings = candidates.iter().flat_map(|score| score.settings.keys()).map(String::as_str);
+    let fields: Vec<&str> = RUN_FIELDS.into_iter().chain(["suite"]).chain(settings).collect();
     if let Some(field) = fields.into_iter().find(|&field| Some(field) != column.best.as_deref() && differs(field)) {
         let names = comma_separated(
             candidates.iter().take(4).map(|score| format!("{} ({})", quoted(&score.row.run), score.row.suite)),
         );
-        let can_choose = field != "suite" && column.best.is_none();
-        let best = if can_choose { format!(", or choose with best = \"{field}\"") } else { String::new() };
+        let mut ways = vec!["narrow `where`".to_owned()];
+        ways.extend(ROW_FIELDS.contains(&field).then(|| "add it to `rows`".into()));
+        ways.extend(
+            (BEST_FIELDS.contains(&field) && column.best.is_none()).then(|| format!("choose with best = \"{field}\"")),
+        );
         return Err(Error::input(format!("the cell for {} matches several runs: {names}", quoted(&key.join(" "))))
-            .with_hint(format!("they differ in {field}: add it to `rows`, or narrow `where`{best}")));
+            .with_hint(format!("they differ in {field}: {}", ways.join(", or "))));
     }
 
     // Of equal scores the first wins, which is the lowest temperature.

@@ -67,8 +67,8 @@ impl ColumnSpec {
             (None, _, best) if best.is_some() || self.filter.is_some() || self.suite.is_some() => {
                 "has `sql`, so it takes no `where`, `suite` or `best`"
             }
-            (_, _, Some(best)) if !["temperature", "label", "dataset_version", "model"].contains(&best) => {
-                "can take its `best` over temperature, label, dataset_version or model"
+            (_, _, Some(best)) if !BEST_FIELDS.contains(&best) => {
+                "can take its `best` over temperature, label, dataset_version, model or step"
             }
             _ => return None,
         })
@@ -81,8 +81,11 @@ impl ColumnSpec {
 }
 
 /// The fields that can tell a table's rows apart.
-const ROW_FIELDS: [&str; 8] =
-    ["model", "suite", "dataset", "temperature", "label", "dataset_version", "task_set", "run"];
+pub const ROW_FIELDS: [&str; 10] =
+    ["model", "suite", "dataset", "temperature", "label", "dataset_version", "task_set", "run", "step", "seed"];
+
+/// The fields that a column can take its best score over.
+pub const BEST_FIELDS: [&str; 5] = ["temperature", "label", "dataset_version", "model", "step"];
 
 /// The text of a file, or else of the shipped specification of that name.
 fn text_of(path: &Path) -> Result<Vec<u8>> {

@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::spec::Spec;
 use crate::error::Result;
+use crate::model::run::Tags;
 use crate::model::values::{named_columns, text_column};
 use crate::present::scores::Score;
 
@@ -46,15 +47,16 @@ pub struct Figure {
     pub score: Option<RunScore>,
 }
 
-/// A row of `leaderboard`, with the one field of its run that it lacks.
+/// A row of `leaderboard`, with the fields of its run that it lacks.
 #[derive(Clone, Debug)]
 pub struct RunScore {
     pub row: Score,
     pub dataset_version: Option<String>,
+    pub settings: Tags,
 }
 
 impl RunScore {
-    /// One of the fields that a specification can name, as people read it.
+    /// A field or a setting that a specification can name, as people read it.
     pub fn field(&self, name: &str) -> Option<String> {
         let row = &self.row;
         match name {
@@ -66,7 +68,7 @@ impl RunScore {
             "label" => row.label.clone(),
             "task_set" => Some(row.task_set.clone()),
             "suite" => Some(row.suite.clone()),
-            _ => unreachable!("a specification that names `{name}` is refused"),
+            setting => self.settings.get(setting).cloned(),
         }
     }
 }

@@ -9,7 +9,8 @@ use arrow::array::RecordBatch;
 use super::spec::ColumnSpec;
 use super::table::{Figure, PaperTable};
 use crate::error::Result;
-use crate::model::values::{float_column, named_columns, text_column};
+use crate::model::settings::STEP;
+use crate::model::values::{float_column, integer_column, named_columns, text_column};
 use crate::present::text::escape;
 use crate::present::text::grid::{Grid, GridCell, Heading};
 use crate::present::text::numbers::rounded;
@@ -52,6 +53,7 @@ impl PaperTable {
             if let Some(field) = best {
                 let chosen = match field.as_str() {
                     "temperature" => float_column(scores().map(|score| score?.row.temperature)),
+                    STEP => integer_column(scores().map(|score| score?.row.step)),
                     _ => text_column(scores().map(|score| score?.field(field))),
                 };
                 columns.push((format!("{name} {field}"), chosen));

@@ -22,7 +22,7 @@ pub struct RankRange {
 }
 
 /// Gives [`Flip`].
-pub const FLIPS: &str = "SELECT run_a, run_b, supported FROM ranking_flips($k)\nWHERE {here}";
+pub const FLIPS: &str = "SELECT run_a, run_b, supported FROM ranking_flips($k)\nWHERE {here} ORDER BY run_a, run_b";
 
 /// Run a leads on base and trails on plus.
 #[derive(Deserialize)]
@@ -33,7 +33,8 @@ pub struct Flip {
 }
 
 /// Gives [`TestedPair`].
-pub const PAIRS: &str = "SELECT run_a, run_b, diff, p, p_holm FROM comparisons($k)\nWHERE {here} AND suite = $suite";
+pub const PAIRS: &str =
+    "SELECT run_a, run_b, diff, p, p_holm FROM comparisons($k)\nWHERE {here} AND suite = $suite ORDER BY run_a, run_b";
 
 /// The paired test of two runs.
 #[derive(Deserialize)]

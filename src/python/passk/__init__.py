@@ -8,8 +8,9 @@
 from __future__ import annotations
 
 import os
+import time
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, Protocol, Union, runtime_checkable
 
 from passk import _native
@@ -49,6 +50,42 @@ def _slice(dataset: str | None, where: str | None, shared_tasks: bool, errors: s
     if errors not in ("count", "drop"):
         raise ValueError("errors must be 'count' or 'drop'")
     return {"dataset": dataset, "where": where, "shared_tasks": shared_tasks, "drop_errors": errors == "drop"}
+
+
+def _paths(source: _Path | Iterable[_Path]) -> list[_Path]:
+    return [source] if isinstance(source, (str, os.PathLike)) else list(source)
+
+
+def _as_texts(settings: Mapping[str, object] | None) -> dict[str, str]:
+    """A setting is often a number. None removes it."""
+    return {name: "" if value is None else str(value) for name, value in (settings or {}).items()}
+
+
+def _ingest_options(
+    *,
+    tags: Mapping[str, str] | None = None,
+    columns: Mapping[str, str] | None = None,
+    settings: Mapping[str, object] | None = None,
+    **given: object,
+) -> dict[str, object]:
+    """Every option of an ingest, as the native half takes them."""
+    defaults: dict[str, object] = {
+        **dict.fromkeys(["format", "model", "dataset", "temperature", "label", "pattern"]),
+        **dict.fromkeys(["tasks", "samples", "encoding", "batch"]),
+        **dict.fromkeys(["append", "replace", "replace_suite", "dry_run"], False),
+        "keep": (),
+        "on_conflict": "refuse",
+    }
+    if unknown := given.keys() - defaults.keys():
+        raise TypeError(f"there is no option {min(unknown)!r}")
+    mappings = {"tags": dict(tags or {}), "columns": dict(columns or {}), "settings": _as_texts(settings)}
+    return {**defaults, **given, **mappings}
+
+
+def _changes(
+    tags: Mapping[str, str] | None, settings: Mapping[str, object] | None, **fields: object
+) -> dict[str, object]:
+    return {**fields, "tags": dict(tags or {}), "settings": _as_texts(settings)}
 
 
 class Session:
@@ -138,35 +175,58 @@ class Store(Session):
         replace: bool = False,
         dry_run: bool = False,
         progress: Callable[[int, int], object] | None = None,
+        settings: Mapping[str, object] | None = None,
+        keep: Sequence[str] = (),
+        batch: str | None = None,
+        replace_suite: bool = False,
+        on_conflict: Literal["refuse", "skip", "rename"] = "refuse",
     ) -> IngestReport:
         """Read a path, several, or a pandas, Polars or Arrow table. The options are those of `passk ingest`.
 
         `progress` is called now and then, from another thread, with the bytes read and the bytes in all.
         """
-        options = {
-            "format": format,
-            "model": model,
-            "dataset": dataset,
-            "temperature": temperature,
-            "label": label,
-            "tags": dict(tags or {}),
-            "pattern": pattern,
-            "columns": dict(columns or {}),
-            "tasks": tasks,
-            "samples": samples,
-            "encoding": encoding,
-            "append": append,
-            "replace": replace,
-            "dry_run": dry_run,
-        }
+        options = _ingest_options(
+            format=format,
+            model=model,
+            dataset=dataset,
+            temperature=temperature,
+            label=label,
+            tags=tags,
+            pattern=pattern,
+            columns=columns,
+            tasks=tasks,
+            samples=samples,
+            encoding=encoding,
+            append=append,
+            replace=replace,
+            dry_run=dry_run,
+            settings=settings,
+            keep=keep,
+            batch=batch,
+            replace_suite=replace_suite,
+            on_conflict=on_conflict,
+        )
         with reporting_to(progress) as counter:
             if isinstance(source, _ArrowStream):
                 report = self._store.ingest_stream(source.__arrow_c_stream__(), options, counter)
             else:
-                paths = [source] if isinstance(source, (str, os.PathLike)) else list(source)
-                report = self._store.ingest(paths, options, counter)
+                report = self._store.ingest(_paths(source), options, counter)
         _warn(report["warnings"])
         return IngestReport(dict(report["runs"]), dict(report["skipped"]), report["refused"])
+
+    def watch(self, source: _Path | Iterable[_Path], **options: Any) -> Iterator[IngestReport]:
+        """Follow files and folders while a job writes them, with the options of `ingest`.
+
+        It reads only while it is iterated, never ends, and yields a report whenever it has read or refused something.
+        """
+        watcher = self._store.watch(_paths(source), _ingest_options(**options))
+        while True:
+            report = watcher.poll()
+            _warn(report["warnings"])
+            if report["runs"] or report["refused"]:
+                yield IngestReport(dict(report["runs"]), dict(report["skipped"]), report["refused"])
+            else:
+                time.sleep(0.25)
 
     def export(
         self,
@@ -176,9 +236,10 @@ class Store(Session):
         where: str | None = None,
         shared_tasks: bool = False,
         errors: Literal["count", "drop"] = "count",
+        no_paths: bool = False,
     ) -> None:
         """Write every table, or a slice of each, as Parquet. Ingesting the folder restores it."""
-        self._store.export(to, _slice(dataset, where, shared_tasks, errors))
+        self._store.export(to, _slice(dataset, where, shared_tasks, errors), no_paths)
 
     def edit(
         self,
@@ -190,14 +251,36 @@ class Store(Session):
         temperature: float | None = None,
         label: str | None = None,
         tags: Mapping[str, str] | None = None,
+        settings: Mapping[str, object] | None = None,
     ) -> str:
         """Change a run's fields, and return its name."""
         fields = {"name": name, "model": model, "dataset": dataset, "temperature": temperature, "label": label}
-        return self._store.edit(run, {**fields, "tags": dict(tags or {})})
+        return self._store.edit(run, _changes(tags, settings, **fields))
 
-    def remove(self, *runs: str) -> list[str]:
-        """Remove runs, and return their names."""
-        return self._store.remove(runs)
+    def edit_where(
+        self,
+        where: str,
+        *,
+        model: str | None = None,
+        dataset: str | None = None,
+        temperature: float | None = None,
+        label: str | None = None,
+        tags: Mapping[str, str] | None = None,
+        settings: Mapping[str, object] | None = None,
+    ) -> list[str]:
+        """Change every run that meets a SQL condition on the columns of `runs`, and return their names."""
+        fields = {"name": None, "model": model, "dataset": dataset, "temperature": temperature, "label": label}
+        return self._store.edit_where(where, _changes(tags, settings, **fields))
+
+    def edit_from(self, path: _Path) -> list[str]:
+        """Set tags from a CSV file with a column `run` or `model`, and return the names of the runs."""
+        return self._store.edit_from(path)
+
+    def remove(self, *runs: str, where: str | None = None, dry_run: bool = False) -> list[str]:
+        """Remove the named runs, or those that meet a SQL condition, and return their names."""
+        if runs and where is not None:
+            raise TypeError("remove takes runs or `where`, not both")
+        return self._store.remove(runs, where, dry_run)
 
     def verify(self) -> list[tuple[str | None, str]]:
         """Each fault, after the run that it harms. An empty list means that the store is sound."""

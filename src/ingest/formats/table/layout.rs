@@ -1,9 +1,11 @@
 //! Which column of a table has which role.
 
-use super::roles::{Choices, ROLES, Role, is_among, known_headers, plain_header};
+use super::roles::{Choices, ROLES, Role, is_among, known_headers, plain_header, snake_case};
 use crate::error::{Error, Result};
+use crate::ingest::formats::facts::SampleKeys;
 use crate::ingest::formats::file::ResultFile;
 use crate::ingest::formats::helpers::no_results;
+use crate::model::settings::{SEED, STEP};
 use crate::words::{comma_separated, quoted};
 
 /// Headers that describe the task.
@@ -12,6 +14,18 @@ const ATTRIBUTES: &str = "difficulty level category subject topic platform repo 
 /// Headers that often tell one configuration from another. Left unread, they would pool runs.
 const SETTINGS: &str =
     "step global_step config prompt_style prompt_version template top_p split language lang agent method setting";
+
+/// The most bytes of a value that goes into `extra` unasked.
+pub const SHORT_BYTES: usize = 100;
+
+/// What is kept of a column that nothing else reads.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Extra {
+    /// Its short values that are no lists or objects.
+    Short,
+    /// Every value, because `--keep` names it.
+    All,
+}
 
 /// A header, and the meaning of its columns.
 #[derive(Clone, Debug)]
@@ -24,6 +38,12 @@ pub struct Layout {
     columns: [Option<usize>; ROLES.len()],
     /// Each attribute's name and column.
     pub attributes: Vec<(String, usize)>,
+    /// Each setting's name and column.
+    pub settings: Vec<(String, usize)>,
+    /// For each column, what of it goes into `extra`.
+    pub extras: Vec<Option<Extra>>,
+    /// Whether any column does.
+    pub has_extras: bool,
     /// Whether any column is one of [`Role::DETAILS`].
     pub has_details: bool,
     /// The columns that tell runs apart.
@@ -47,6 +67,9 @@ impl Layout {
             plain_names: names.iter().map(|name| plain_header(name)).collect(),
             columns: [None; ROLES.len()],
             attributes: Vec::new(),
+            settings: Vec::new(),
+            extras: Vec::new(),
+            has_extras: false,
             has_details: false,
             run_columns: Vec::new(),
         };
@@ -55,6 +78,10 @@ impl Layout {
         for (role, name) in choices.roles.iter().filter(|(_, name)| !name.is_empty()) {
             layout.columns[*role as usize] = layout.find(name);
         }
+        for (setting, name) in choices.settings.iter().filter(|(_, name)| !name.is_empty()) {
+            let column = layout.find(name);
+            layout.settings.extend(column.map(|column| (setting.clone(), column)));
+        }
         for names in ROLES.iter().filter(|names| may_guess(names.role, choices)) {
             let headers = names.headers.split(' ').filter(|header| !ignored.contains(header));
             let mut found =
@@ -62,9 +89,13 @@ impl Layout {
             layout.columns[names.role as usize] = found.find(|&column| !layout.has_role_for(column));
         }
 
+        layout.guess_settings(choices);
         layout.attributes = layout.find_attributes(choices);
+        layout.extras = (0..names.len()).map(|column| layout.extra_of(column, choices)).collect();
+        layout.has_extras = layout.extras.iter().any(Option::is_some);
         layout.has_details = Role::DETAILS.into_iter().any(|role| layout.has(role));
         layout.run_columns = Role::OF_RUNS.into_iter().filter_map(|role| layout.column(role)).collect();
+        layout.run_columns.extend(layout.settings.iter().map(|(_, column)| column));
         layout
     }
 
@@ -92,13 +123,50 @@ impl Layout {
         }
     }
 
+    /// A `step` column is the step. A `seed` column mostly numbers samples, so it is the seed only in our own tables.
+    fn guess_settings(&mut self, choices: &Choices) {
+        let is_ours = self.find("task_set").is_some();
+        let guesses = [(STEP, "step"), (STEP, "global_step")].into_iter().chain(is_ours.then_some((SEED, "seed")));
+        for (name, header) in guesses {
+            let is_settled = choices.settings.iter().any(|(chosen, _)| chosen == name)
+                || self.settings.iter().any(|(found, _)| found == name);
+            let is_attribute = choices.attributes.iter().any(|chosen| plain_header(chosen) == plain_header(header));
+            if let Some(column) =
+                self.find(header).filter(|&column| !is_settled && !is_attribute && !self.has_role_for(column))
+            {
+                self.settings.push((name.into(), column));
+            }
+        }
+    }
+
+    fn extra_of(&self, column: usize, choices: &Choices) -> Option<Extra> {
+        if choices.kept.iter().any(|kept| self.find(kept) == Some(column)) {
+            return Some(Extra::All);
+        }
+        // pandas writes its index under no name, and a map cannot have a name twice.
+        let name = self.names[column].trim();
+        let has_own_name = !name.is_empty() && self.names[..column].iter().all(|earlier| earlier.trim() != name);
+        (has_own_name && self.read_columns().all(|read| read != column)).then_some(Extra::Short)
+    }
+
+    /// Each column that goes into `extra`.
+    pub fn extra_columns(&self) -> impl Iterator<Item = (usize, Extra)> {
+        self.extras.iter().enumerate().filter_map(|(column, extra)| Some((column, (*extra)?)))
+    }
+
+    /// What the sample's column holds.
+    pub fn sample_keys(&self, choices: &Choices) -> SampleKeys {
+        let guess = if self.plain_name(Role::Sample) == "sample" { SampleKeys::Either } else { SampleKeys::Ids };
+        choices.sample_keys.unwrap_or(guess)
+    }
+
     fn find_attributes(&self, choices: &Choices) -> Vec<(String, usize)> {
         let is_attribute = |&column: &usize| {
             let name = &self.plain_names[column];
             is_among(name, ATTRIBUTES) || choices.attributes.iter().any(|chosen| plain_header(chosen) == *name)
         };
         let columns = (0..self.names.len()).filter(|&column| !self.has_role_for(column)).filter(is_attribute);
-        columns.map(|column| (self.names[column].trim().to_lowercase().replace([' ', '-'], "_"), column)).collect()
+        columns.map(|column| (snake_case(&self.names[column]), column)).collect()
     }
 
     /// Refuses a header that lacks the task, the verdict, or a column that the user named.
@@ -162,7 +230,7 @@ impl Layout {
     }
 
     fn has_role_for(&self, column: usize) -> bool {
-        self.columns.contains(&Some(column))
+        self.columns.contains(&Some(column)) || self.settings.iter().any(|(_, own)| *own == column)
     }
 
     /// The name of the role's column as the user wrote it, or the role's own if it has none.
@@ -176,7 +244,8 @@ impl Layout {
 
     /// Every column that means something.
     pub fn read_columns(&self) -> impl Iterator<Item = usize> {
-        self.columns.iter().flatten().copied().chain(self.attributes.iter().map(|(_, column)| *column))
+        let named = self.attributes.iter().chain(&self.settings).map(|(_, column)| *column);
+        self.columns.iter().flatten().copied().chain(named)
     }
 
     /// Guesses that the user should see.
@@ -189,7 +258,7 @@ impl Layout {
         for (column, name) in self.names.iter().enumerate() {
             if is_among(&self.plain_names[column], SETTINGS) && self.read_columns().all(|read| read != column) {
                 warnings.push(format!(
-                    "{} was not read; if it tells runs apart, add `--column label={name}`",
+                    "{} was not read; if it tells runs apart, add `--column setting={name}`",
                     quoted(name)
                 ));
             }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::layout::Layout;
+use super::layout::{Extra, Layout, SHORT_BYTES};
 use super::rows::{ReadTable, RowReader};
 use crate::decode::columnar::{ParquetFile, RowGroup};
 use crate::error::Result;
@@ -12,7 +12,10 @@ use crate::ingest::formats::file::ResultFile;
 pub fn read<'a>(file: &'a ResultFile<'a>) -> Result<ReadTable<'a>> {
     let parquet = ParquetFile::open(&file.input)?;
     let layout = Layout::new(file, &parquet.names(), &[])?;
-    let wanted: BTreeSet<usize> = layout.read_columns().collect();
+    let extras = layout
+        .extra_columns()
+        .filter(|&(column, extra)| extra == Extra::All || parquet.is_small_scalar(column, SHORT_BYTES));
+    let wanted: BTreeSet<usize> = layout.read_columns().chain(extras.map(|(column, _)| column)).collect();
 
     let read_group = |reader: &mut RowReader<'a>, group: RowGroup| {
         let mut line = group.first_row;

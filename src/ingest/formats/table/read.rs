@@ -16,5 +16,6 @@ pub fn read_table(file: &ResultFile<'_>, ignored: &[&str]) -> Result<Facts> {
         Shape::Zip(names) if names.iter().any(|name| name == "xl/workbook.xml") => workbook::read(file)?,
         Shape::Zip(_) => return Err(no_results("a zip archive").with_hint("unpack it, and ingest the folder")),
     };
-    Ok(Facts { warnings: table.finish()?, ..Facts::default() })
+    let sample_keys = table.layout.sample_keys(&file.context.options.columns);
+    Ok(Facts { warnings: table.finish()?, sample_keys, ..Facts::default() })
 }

@@ -1,6 +1,6 @@
 //! Tables of JSON records, whose keys may differ from one record to the next.
 
-use super::layout::Layout;
+use super::layout::{Extra, Layout, SHORT_BYTES};
 use super::roles::Role;
 use super::rows::{ReadTable, RowReader};
 use crate::decode::cell::Cell;
@@ -37,9 +37,20 @@ pub fn read<'a>(file: &'a ResultFile<'a>, ignored: &[&str]) -> Result<ReadTable<
         if !fits(&reader.layouts[0], record) {
             reader.change_layout(record, || layout_like(&first, file, record, ignored))?;
         }
-        reader.rows.push(&reader.layouts[0], line, |column: usize| Cell::from_json(record.entries[column].1))
+        let layout = &reader.layouts[0];
+        reader.rows.push(layout, line, |column: usize| cell(layout, record, column))
     })?;
     Ok(ReadTable { layout: first, readers: readers.into_iter().map(|reader| reader.rows).collect() })
+}
+
+#[inline(always)]
+fn cell<'a>(layout: &Layout, record: &Object<'a>, column: usize) -> Cell<'a> {
+    // A prompt is too long for `extra` however it is escaped, and undoing its escapes would take most of the time.
+    let (_, value) = record.entries[column];
+    if value.raw().len() > 6 * SHORT_BYTES + 2 && layout.extras[column] == Some(Extra::Short) {
+        return Cell::Null;
+    }
+    Cell::from_json(value)
 }
 
 #[inline]

@@ -1,6 +1,8 @@
 //! What a table's column can mean, and the headers that mean it.
 
 use crate::error::{Error, Result};
+use crate::ingest::formats::facts::SampleKeys;
+use crate::model::settings::{NUMBERED, SEED, STEP, check_setting_name};
 use crate::words::{nearest, quoted};
 
 /// What a column can mean. Most are the column of the same name in a store's tables.
@@ -130,6 +132,11 @@ pub fn plain_header(name: &str) -> String {
     name.chars().filter(|&c| c.is_alphanumeric() || "@+".contains(c)).flat_map(char::to_lowercase).collect()
 }
 
+/// A header as the name of an attribute or a setting: `Contest Date` is `contest_date`.
+pub fn snake_case(header: &str) -> String {
+    header.trim().to_lowercase().replace([' ', '-'], "_")
+}
+
 /// Whether a [`plain_header`] is one of `headers`, which have spaces between them.
 pub fn is_among(plain: &str, headers: &str) -> bool {
     headers.split(' ').any(|header| header.bytes().filter(|&byte| byte != b'_').eq(plain.bytes()))
@@ -148,29 +155,51 @@ pub struct Choices {
     pub roles: Vec<(Role, String)>,
     /// Further columns that describe the task.
     pub attributes: Vec<String>,
+    /// Each setting's name and column. An empty column leaves the setting unread.
+    pub settings: Vec<(String, String)>,
+    /// Columns that go into `extra` however long they are.
+    pub kept: Vec<String>,
+    /// What the user said that the sample's column holds.
+    pub sample_keys: Option<SampleKeys>,
 }
 
 impl Choices {
-    /// Reads pairs of a field and a column.
-    pub fn new(pairs: &[(String, String)]) -> Result<Self> {
-        let mut choices = Self::default();
-        for (field, column) in pairs {
-            match ROLES.iter().find(|names| names.field == field) {
-                Some(names) => choices.roles.push((names.role, column.clone())),
-                None if field == "attribute" => choices.attributes.push(column.clone()),
-                None => {
-                    let near = nearest(field, ROLES.iter().map(|names| names.field));
-                    return Err(Error::input(format!("`--column` knows no field {}", quoted(field)))
-                        .with_hint(format!("write FIELD=YOUR_COLUMN; the nearest fields are {near}")));
-                }
+    /// Reads pairs of a field and a column, and the columns of `--keep`.
+    pub fn new(pairs: &[(String, String)], kept: &[String]) -> Result<Self> {
+        let mut choices = Self { kept: kept.to_vec(), ..Self::default() };
+        pairs.iter().try_for_each(|(field, column)| choices.add(field, column.clone()))?;
+        Ok(choices)
+    }
+
+    fn add(&mut self, field: &str, column: String) -> Result<()> {
+        const OTHER_FIELDS: [&str; 6] = ["attribute", "setting", STEP, SEED, "sample_id", "sample_number"];
+        match field {
+            "attribute" => self.attributes.push(column),
+            "setting" => {
+                let name = snake_case(&column);
+                check_setting_name(&name)?;
+                self.settings.push((name, column));
+            }
+            "sample_id" | "sample_number" => {
+                self.sample_keys = Some(if field == "sample_id" { SampleKeys::Ids } else { SampleKeys::Numbers });
+                self.roles.push((Role::Sample, column));
+            }
+            _ if NUMBERED.contains(&field) => self.settings.push((field.into(), column)),
+            _ if let Some(names) = ROLES.iter().find(|names| names.field == field) => {
+                self.roles.push((names.role, column))
+            }
+            _ => {
+                let near = nearest(field, ROLES.iter().map(|names| names.field).chain(OTHER_FIELDS));
+                return Err(Error::input(format!("`--column` knows no field {}", quoted(field)))
+                    .with_hint(format!("write FIELD=YOUR_COLUMN; the nearest fields are {near}")));
             }
         }
-        Ok(choices)
+        Ok(())
     }
 
     /// Whether the user chose nothing.
     pub fn is_empty(&self) -> bool {
-        self.roles.is_empty() && self.attributes.is_empty()
+        self.roles.is_empty() && self.attributes.is_empty() && self.settings.is_empty()
     }
 
     /// Whether the user gave the role a column, or said that it has none.
@@ -185,6 +214,8 @@ impl Choices {
 
     /// Every column that the user named.
     pub fn columns(&self) -> impl Iterator<Item = &String> {
-        self.roles.iter().map(|(_, column)| column).chain(&self.attributes).filter(|column| !column.is_empty())
+        let of_roles = self.roles.iter().map(|(_, column)| column);
+        let of_settings = self.settings.iter().map(|(_, column)| column);
+        of_roles.chain(of_settings).chain(&self.attributes).chain(&self.kept).filter(|column| !column.is_empty())
     }
 }

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use super::cells::{CellSource, Cells};
 use super::counts::read_counts;
-use super::layout::Layout;
+use super::layout::{Extra, Layout, SHORT_BYTES};
 use super::roles::Role;
 use super::verdict::read_verdict;
 use crate::decode::cell::{Cell, date};
@@ -21,6 +21,7 @@ use crate::ingest::stage::values::{BASE_ID, Key, Outcome, PLUS_ID, Sample, Suite
 use crate::ingest::stage::wire::Put;
 use crate::ingest::stage::writer::StageWriter;
 use crate::model::run::{Tags, check_temperature};
+use crate::model::settings::setting_value;
 use crate::model::verdict::{BASE, PLUS, Status};
 use crate::words::quoted;
 
@@ -186,7 +187,14 @@ impl<'a> RowReader<'a> {
     fn run_fields<'c>(&self, cells: &Cells<'_, impl CellSource<'c>>) -> Result<RunFields> {
         let temperature =
             cells.read(Role::Temperature, |cell| cell.number(true)?.map(check_temperature).transpose())?;
+        let mut settings = Tags::new();
+        for (name, column) in &cells.layout.settings {
+            if let Some(value) = cells.at(*column).name() {
+                settings.insert(name.clone(), setting_value(name, &value)?);
+            }
+        }
         Ok(RunFields {
+            settings,
             model: cells.required(Role::Model)?.map(Cow::into_owned),
             dataset: cells.required(Role::Dataset)?.map(|name| name.to_lowercase()),
             dataset_version: cells.get(Role::Version).name().map(Cow::into_owned),
@@ -230,7 +238,8 @@ impl<'a> RowReader<'a> {
     /// A row whose `grade` is a list is that many samples. Lists of the same length beside it go with them.
     fn write_list<'c>(&mut self, cells: &Cells<'_, impl CellSource<'c>>, grade: Role, samples: usize) -> Result<()> {
         let Cells { layout, decimal_comma, .. } = *cells;
-        let whole: Vec<(usize, Cell<'c>)> = layout.read_columns().map(|column| (column, cells.at(column))).collect();
+        let columns = layout.read_columns().chain(layout.extra_columns().map(|(column, _)| column));
+        let whole: Vec<(usize, Cell<'c>)> = columns.map(|column| (column, cells.at(column))).collect();
         let mut lists: Vec<Vec<Cell<'_>>> = vec![Vec::new(); layout.names.len()];
         for (column, cell) in &whole {
             lists[*column] = cell.list().filter(|list| list.len() == samples).unwrap_or_default();
@@ -244,10 +253,13 @@ impl<'a> RowReader<'a> {
             return Err(Error::input(format!("the lists in {grade} and {plus} differ in length")));
         }
 
+        // An extra that is no list holds for every sample.
+        let shared = |column: usize| if layout.extras[column].is_some() { cells.at(column) } else { Cell::Null };
+
         // Even an empty list says that the task exists.
         self.out.describe(&Tags::new())?;
         for sample in 0..samples {
-            let source = |column: usize| lists[column].get(sample).cloned().unwrap_or(Cell::Null);
+            let source = |column: usize| lists[column].get(sample).cloned().unwrap_or_else(|| shared(column));
             self.write_sample(&Cells { layout, source, decimal_comma }, Key::Next)?;
         }
         Ok(())
@@ -262,6 +274,9 @@ impl<'a> RowReader<'a> {
         let mut sample = Sample::code(cells.get(Role::Code).text());
         if cells.layout.has_details {
             read_details(cells, &mut outcome, &mut sample)?;
+        }
+        if cells.layout.has_extras {
+            sample.extra = read_extras(cells);
         }
         self.out.verdict(self.suite, key, &outcome, &sample)?;
 
@@ -295,7 +310,7 @@ fn sample_key(id: &str) -> Key<'_> {
 fn read_details<'c>(
     cells: &Cells<'_, impl CellSource<'c>>,
     outcome: &mut Outcome<'c>,
-    sample: &mut Sample<'c>,
+    sample: &mut Sample<'_>,
 ) -> Result<()> {
     outcome.raw_status = cells.get(Role::RawStatus).text().or(outcome.raw_status.take());
     outcome.message = cells.get(Role::Message).text().or(outcome.message.take());
@@ -315,6 +330,18 @@ fn read_details<'c>(
     sample.cost_usd = cells.number(Role::Cost)?;
     sample.seconds = cells.number(Role::Seconds)?;
     Ok(())
+}
+
+/// The values that go into `extra`, each after its column's name.
+fn read_extras<'a, 'c: 'a>(cells: &Cells<'a, impl CellSource<'c>>) -> Vec<(Cow<'a, str>, Cow<'a, str>)> {
+    let is_short_scalar =
+        |text: &str| text.len() <= SHORT_BYTES && !(text.starts_with(['[', '{']) && text.ends_with([']', '}']));
+    let layout = cells.layout;
+    let kept = layout.extra_columns().filter_map(|(column, extra)| {
+        let value = cells.at(column).text().filter(|value| extra == Extra::All || is_short_scalar(value))?;
+        Some((layout.names[column].trim().into(), value))
+    });
+    kept.collect()
 }
 
 /// The members of a cell that holds a JSON object.

@@ -1,0 +1,161 @@
+//! Changes to stored rows. Data files never change, so the blocks that hold such rows are written again, and the
+//! run keeps the rest of its parts where they are.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, BooleanArray, RecordBatch, new_null_array};
+use arrow::compute::kernels::zip::zip;
+use arrow::compute::{and, filter_record_batch, is_null};
+use arrow::datatypes::{DataType, Int64Type};
+use foldhash::HashMap;
+
+use super::columns::{stored_status, usage_columns};
+use super::sparse::Sparse;
+use crate::disk::data_file::Part;
+use crate::disk::parts::push_joined;
+use crate::disk::writer::TableWriter;
+use crate::error::Result;
+use crate::ingest::merge::resolved::{RevisedRow, Revision, Ruling};
+use crate::ingest::merge::stored::StoredRun;
+use crate::ingest::stage::values::Sample;
+use crate::model::tables::Kind;
+use crate::model::values::text_view_column;
+
+/// Rows are written again in blocks of this many. Smaller ones would leave a run in ever more parts.
+const BLOCK_ROWS: i64 = 16 << 10;
+
+/// The revisions of one table's rows in one suite, by task and sample.
+type ByTask = HashMap<Box<str>, HashMap<u32, Revision>>;
+
+/// What happens to some of a run's stored rows, by table and suite.
+#[derive(Default)]
+pub struct Revisions(BTreeMap<(Kind, u32), ByTask>);
+
+impl Revisions {
+    /// Adds those of one task.
+    pub fn add(&mut self, task_id: &str, rows: impl Iterator<Item = RevisedRow>) {
+        for RevisedRow { kind, suite, sample, revision } in rows {
+            let tasks = self.0.entry((kind, suite as u32)).or_default();
+            match tasks.get_mut(task_id) {
+                Some(samples) => samples.extend([(sample, revision)]),
+                None => tasks.extend([(task_id.into(), HashMap::from_iter([(sample, revision)]))]),
+            }
+        }
+    }
+}
+
+/// Writes the revised rows, with a writer for each kind, and returns the parts that stay as they are.
+pub fn revise_stored_rows(
+    stored: &StoredRun,
+    revisions: Vec<Revisions>,
+    writers: &[TableWriter],
+) -> Result<Vec<(Kind, Part)>> {
+    let mut all = Revisions::default();
+    for (table, tasks) in revisions.into_iter().flat_map(|some| some.0) {
+        all.0.entry(table).or_default().extend(tasks);
+    }
+
+    let mut kept = Vec::new();
+    for (&kind, parts) in &stored.parts {
+        let is_untouched = |part: &&Part| !all.0.contains_key(&(kind, part.suite));
+        kept.extend(parts.iter().filter(is_untouched).map(|part| (kind, *part)));
+    }
+    for (&(kind, suite), tasks) in &all.0 {
+        let parts: Vec<Part> = stored.parts[&kind].iter().filter(|part| part.suite == suite).copied().collect();
+        let found = stored.reader().find_tasks(&parts, |id| tasks.contains_key(id))?;
+        let (touched, untouched) = split_into_blocks(&parts, &found);
+        kept.extend(untouched.into_iter().map(|part| (kind, part)));
+        stored.reader().each_whole_batch(kind, &touched, |part, batch| {
+            writers[kind as usize].push(part.owner(), revised(kind, &batch, tasks)?)
+        })?;
+    }
+    Ok(kept)
+}
+
+/// Divides parts into the blocks that hold some of the `found` rows, and the rest. Both lists are in order.
+fn split_into_blocks(parts: &[Part], found: &[Part]) -> (Vec<Part>, Vec<Part>) {
+    let mut touched = Vec::new();
+    let mut untouched = Vec::new();
+    for part in parts {
+        for first_row in part.range().step_by(BLOCK_ROWS as usize) {
+            let block = Part { first_row, rows: BLOCK_ROWS.min(part.range().end - first_row), ..*part };
+            let next = found.partition_point(|rows| (rows.file_id, rows.range().end) <= (block.file_id, first_row));
+            let is_touched =
+                found.get(next).is_some_and(|rows| rows.file_id == block.file_id && rows.first_row < block.range().end);
+            push_joined(if is_touched { &mut touched } else { &mut untouched }, block);
+        }
+    }
+    (touched, untouched)
+}
+
+/// A stored batch, after the revisions of its rows.
+fn revised(kind: Kind, batch: &RecordBatch, tasks: &ByTask) -> Result<RecordBatch> {
+    let samples = batch.column_by_name("sample").map(|column| column.as_primitive::<Int64Type>());
+    let revision =
+        |(row, id): (usize, &str)| tasks.get(id)?.get(&samples.map_or(0, |samples| samples.value(row) as u32));
+    let revisions: Vec<Option<&Revision>> =
+        batch["task_id"].as_string_view().iter().flatten().enumerate().map(revision).collect();
+
+    let batch = match kind {
+        Kind::Outcomes => restated(batch, &revisions)?,
+        Kind::Samples => filled(batch, &revisions)?,
+        Kind::Tasks | Kind::TaskInfo => batch.clone(),
+    };
+    let stays: BooleanArray = revisions.iter().map(|revision| !matches!(revision, Some(Revision::Remove))).collect();
+    Ok(filter_record_batch(&batch, &stays)?)
+}
+
+fn restated(batch: &RecordBatch, revisions: &[Option<&Revision>]) -> Result<RecordBatch> {
+    let rulings = || {
+        revisions
+            .iter()
+            .map(|revision| if let Some(Revision::Restate(ruling)) = revision { Some(ruling) } else { None })
+    };
+    let truths = |get: fn(&Ruling) -> Option<bool>| {
+        Arc::new(rulings().map(|ruling| get(ruling?)).collect::<BooleanArray>()) as ArrayRef
+    };
+    let new = [
+        ("passed", truths(|ruling| Some(ruling.status.passed()))),
+        ("base_passed", truths(|ruling| ruling.base_passed)),
+        ("status", text_view_column(rulings().map(|ruling| stored_status(ruling?.status)))),
+        ("_own_status", text_view_column(rulings().map(|ruling| Some(ruling?.own_status?.name())))),
+    ];
+    let is_restated: BooleanArray = rulings().map(|ruling| ruling.is_some()).collect();
+    let mut batch = batch.clone();
+    for (name, values) in new {
+        batch = with_values(&batch, name, &is_restated, &values)?;
+    }
+
+    // Partial credit does not survive a base failure. An export spells out a score of 0 or 1, which must follow `passed`.
+    let scores = batch["score"].as_primitive::<arrow::datatypes::Float64Type>();
+    let is_stale = |(ruling, score): (Option<&Ruling>, Option<f64>)| {
+        ruling.is_some_and(|ruling| ruling.is_overruled || matches!(score, Some(0.0 | 1.0)))
+    };
+    let loses_score: BooleanArray = rulings().zip(scores).map(is_stale).collect();
+    with_values(&batch, "score", &loses_score, &new_null_array(&DataType::Float64, batch.num_rows()))
+}
+
+fn filled(batch: &RecordBatch, revisions: &[Option<&Revision>]) -> Result<RecordBatch> {
+    let mut details = Sparse::default();
+    for revision in revisions {
+        details.push(if let Some(Revision::Fill(sample)) = revision { Some(Sample::clone(sample)) } else { None });
+    }
+    let code = details.field(|sample: &Sample<'_>| sample.code.as_deref()).map(text_view_column);
+    let is_filled: BooleanArray = revisions.iter().map(Option::is_some).collect();
+
+    let mut batch = batch.clone();
+    for (name, values) in usage_columns(&details)?.into_iter().chain([("code", code)]) {
+        if let Some(values) = values {
+            batch = with_values(&batch, name, &and(&is_filled, &is_null(&batch[name])?)?, &values)?;
+        }
+    }
+    Ok(batch)
+}
+
+/// The batch with `values` in one column, in the rows of `mask`.
+fn with_values(batch: &RecordBatch, name: &str, mask: &BooleanArray, values: &ArrayRef) -> Result<RecordBatch> {
+    let mut columns = batch.columns().to_vec();
+    columns[batch.schema_ref().index_of(name)?] = zip(mask, values, &batch[name])?;
+    Ok(RecordBatch::try_new(batch.schema(), columns)?)
+}

@@ -1,0 +1,177 @@
+//! Following files while a job writes them.
+//!
+//! Each look is an ordinary ingest of the files that have changed, without their torn last lines. What has been
+//! stored is known from the catalog alone, so a watcher that was killed is simply started again.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use super::Store;
+use super::ingest::is_ours;
+use crate::decode::input::Input;
+use crate::decode::torn::bytes_without_torn_line;
+use crate::disk::access::is_url;
+use crate::error::{Error, ErrorKind, Result};
+use crate::ingest::options::{IngestOptions, Merge};
+use crate::ingest::report::IngestReport;
+use crate::ingest::walk::{Entry, Found};
+use crate::progress::Progress;
+
+/// How the names of files end that are about to be renamed.
+const TEMPORARY_ENDINGS: [&str; 5] = [".tmp", ".temp", ".part", ".partial", "~"];
+
+/// How long an unfinished file may lie still before that is said.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// Ingests what some files and folders gain. [`Store::watch`] makes one.
+#[derive(Debug)]
+pub struct Watcher {
+    store: Store,
+    paths: Vec<PathBuf>,
+    options: IngestOptions,
+    /// By full path.
+    files: HashMap<PathBuf, WatchedFile>,
+    /// The messages that have been reported, so that none is repeated.
+    said: HashSet<String>,
+}
+
+/// A file at the last look.
+#[derive(Debug)]
+struct WatchedFile {
+    size: u64,
+    modified: Option<SystemTime>,
+    state: FileState,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum FileState {
+    Read,
+    /// Its end, or all of it, has yet to be written.
+    Unfinished,
+    Refused,
+}
+
+impl Store {
+    /// Starts to follow files and folders, which need not exist yet. Nothing is read before [`Watcher::poll`].
+    pub fn watch<P: AsRef<Path>>(
+        &self,
+        paths: impl IntoIterator<Item = P>,
+        options: &IngestOptions,
+    ) -> Result<Watcher> {
+        let paths: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().into()).collect();
+        self.folder()?;
+        options.for_reading()?;
+        if options.dry_run || options.batch.is_some() || !matches!(options.merge, Merge::Refuse | Merge::Append) {
+            return Err(Error::input("watching only adds, so it cannot replace, be one batch or be a dry run"));
+        }
+        if let Some(path) = paths.iter().find(|path| *path == Path::new("-") || is_url(path) || is_ours(path)) {
+            return Err(Error::input("only result files and folders on this machine can be watched").in_file(path));
+        }
+        Ok(Watcher {
+            store: self.clone(),
+            paths,
+            options: options.clone(),
+            files: HashMap::new(),
+            said: HashSet::new(),
+        })
+    }
+}
+
+impl Watcher {
+    /// Ingests what has been written since the last call, and returns at once if that is nothing.
+    ///
+    /// A bad file is in the report's `refused`, once, and is tried again when it changes or another file comes.
+    /// An error means that the store cannot be written.
+    pub fn poll(&mut self) -> Result<IngestReport> {
+        let mut report = IngestReport::default();
+        let listed = self.list(&mut report);
+        let all: BTreeSet<PathBuf> = listed.iter().map(|entry| entry.full.clone()).collect();
+        self.files.retain(|path, _| all.contains(path));
+
+        let has_new_files = self.files.len() < all.len();
+        let mut changed = Vec::new();
+        for entry in listed {
+            changed.extend(self.look_at(entry, has_new_files, &mut report));
+        }
+        if let Err(error) = self.ingest(changed, &all, &mut report) {
+            // Whatever was not stored must be read again by the next call.
+            self.files.clear();
+            return Err(error);
+        }
+
+        report.warnings.retain(|warning| self.said.insert(warning.clone()));
+        report.skipped.retain(|(path, _)| self.said.insert(format!("skipped {}", path.display())));
+        report.refused.retain(|error| self.said.insert(error.to_string()));
+        Ok(report)
+    }
+
+    fn list(&self, report: &mut IngestReport) -> Vec<Entry> {
+        let mut found = Found::default();
+        for path in &self.paths {
+            if path.exists() {
+                report.refused.extend(found.add(path, is_ours).err());
+            } else {
+                report.warnings.push(format!("{}: it does not exist yet", path.display()));
+            }
+        }
+        report.skipped.extend(found.skipped.into_iter().map(|(path, reason)| (path, reason.into())));
+
+        let is_temporary =
+            |entry: &Entry| !entry.named && TEMPORARY_ENDINGS.iter().any(|ending| entry.recorded.ends_with(ending));
+        found.files.into_iter().filter(|entry| entry.full.is_file() && !is_temporary(entry)).collect()
+    }
+
+    /// Returns the file if there is something of it to read. A refused file may have lacked one of the new files.
+    fn look_at(&mut self, mut entry: Entry, has_new_files: bool, report: &mut IngestReport) -> Option<Entry> {
+        let modified = entry.full.metadata().and_then(|metadata| metadata.modified()).ok();
+        let known = self.files.get(&entry.full).filter(|known| known.size == entry.size && known.modified == modified);
+        if let Some(known) = known.filter(|known| !(has_new_files && known.state == FileState::Refused)) {
+            let has_lain_still = modified.and_then(|time| time.elapsed().ok()).is_some_and(|age| age > PATIENCE);
+            if known.state == FileState::Unfinished && has_lain_still {
+                let warning = "its last line or record has no end yet, so that is not stored";
+                report.warnings.push(format!("{}: {warning}", entry.shown.display()));
+            }
+            return None;
+        }
+
+        // If the file cannot be opened, the ingest says why.
+        let input = Input::open(&entry.full, &self.store.path, Progress::default());
+        let readable = input.and_then(|input| bytes_without_torn_line(&input)).unwrap_or(entry.size);
+        let state = if readable < entry.size { FileState::Unfinished } else { FileState::Read };
+        self.files.insert(entry.full.clone(), WatchedFile { size: entry.size, modified, state });
+        entry.readable_bytes = Some(readable);
+        (readable > 0).then_some(entry)
+    }
+
+    /// Ingests the files together, but for those that fail.
+    fn ingest(&mut self, mut entries: Vec<Entry>, all: &BTreeSet<PathBuf>, report: &mut IngestReport) -> Result<()> {
+        while !entries.is_empty() {
+            let found = Found::watched(entries.clone(), all.clone());
+            let error = match self.store.ingest_found(found, &self.options, IngestReport::default()) {
+                Ok(done) => {
+                    report.add(done);
+                    break;
+                }
+                Err(error) => error,
+            };
+
+            let is_about_input = matches!(error.kind(), ErrorKind::Input | ErrorKind::Conflict | ErrorKind::Limit);
+            match entries.iter().position(|entry| error.file() == Some(&entry.shown)) {
+                Some(at) => self.set_aside(&entries.remove(at), error, report),
+                None if !is_about_input => return Err(error),
+                None if entries.len() == 1 => self.set_aside(&entries.remove(0), error, report),
+                None => return entries.into_iter().try_for_each(|entry| self.ingest(vec![entry], all, report)),
+            }
+        }
+        Ok(())
+    }
+
+    fn set_aside(&mut self, entry: &Entry, error: Error, report: &mut IngestReport) {
+        let state = if error.is_unfinished() { FileState::Unfinished } else { FileState::Refused };
+        if state == FileState::Refused {
+            report.refused.push(error.in_file(&entry.shown));
+        }
+        self.files.entry(entry.full.clone()).and_modify(|file| file.state = state);
+    }
+}

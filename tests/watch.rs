@@ -1,0 +1,92 @@
+//! Following files while a job writes them.
+
+use std::io::{BufRead, BufReader};
+
+use passk::{IngestOptions, Watcher};
+use serde_json::json;
+
+use crate::support::{Lab, gzip, has};
+
+const TOTALS: &str = "SELECT model, sum(n), sum(c) FROM tasks GROUP BY model ORDER BY model";
+
+fn watcher(lab: &Lab) -> Watcher {
+    lab.store().watch([lab.path("out")], &IngestOptions::default()).unwrap()
+}
+
+/// Writes the file a byte at a time. Nothing may be refused, and the store must end as one ingest would leave it.
+fn follows_byte_by_byte(name: &str, content: &[u8]) {
+    let lab = Lab::new();
+    let mut watching = watcher(&lab);
+    for length in 0..=content.len() {
+        lab.write(&format!("out/{name}"), &content[..length]);
+        if length % 7 == 0 {
+            watching = watcher(&lab);
+        }
+        let report = watching.poll().unwrap();
+        assert!(report.refused.is_empty(), "{name} at {length}: {:?}", report.refused);
+    }
+
+    let at_once = Lab::new();
+    at_once.ingest(name, content).unwrap();
+    let outcomes = "SELECT run, suite, task_id, sample, passed, score FROM outcomes ORDER BY 1, 2, 3, 4";
+    assert_eq!(lab.rows(outcomes), at_once.rows(outcomes), "{name}");
+}
+
+#[test]
+fn a_torn_line_or_an_unfinished_document_is_waited_out() {
+    let lines = "{\"task_id\": \"é\", \"passed\": true, \"m\": {\"a\": 1}}\n{\"task_id\": \"é\", \"passed\": false}\n{\"task_id\": \"u\", \"passed\": true}";
+    follows_byte_by_byte("m.jsonl", lines.as_bytes());
+    follows_byte_by_byte("m.csv", b"task_id,code,score\r\nt,\"a\nb\",0.75\r\nt,c,1\r\nu,d,0.125\r\n");
+    follows_byte_by_byte(
+        "m.json",
+        b"[\n {\"task_id\": \"t\", \"passed\": true},\n {\"task_id\": \"t\",\n  \"passed\": false}\n]",
+    );
+    follows_byte_by_byte("m.jsonl.gz", &gzip(lines.as_bytes()));
+}
+
+#[test]
+fn a_bad_file_is_reported_once_and_the_rest_go_on() {
+    let lab = Lab::new();
+    let mut watching = watcher(&lab);
+    has(&watching.poll().unwrap().warnings.concat(), &["does not exist yet"]);
+
+    lab.write("out/bad.csv", "task_id,passed\nt,maybe\n");
+    lab.write("out/good.csv", "task_id,passed\nt,1\n");
+    lab.write("out/next.csv.tmp", "task_id,passed\nt,1\n");
+    has(&watching.poll().unwrap().refused[0].to_string(), &["bad.csv, line 2"]);
+    lab.write("out/more.csv", "task_id,passed\nt,0\n");
+    assert!(watching.poll().unwrap().refused.is_empty());
+    assert!(watching.poll().unwrap().runs.is_empty());
+    lab.expect(TOTALS, json!([["good", 1, 1], ["more", 1, 0]]));
+
+    lab.write("out/bad.csv", "task_id,passed\nt,true\n");
+    lab.write("out/good.csv", "task_id,passed\nu,0\nv,0\n");
+    has(&watching.poll().unwrap().refused[0].to_string(), &["good.csv", "written again"]);
+    lab.expect(TOTALS, json!([["bad", 1, 1], ["good", 1, 1], ["more", 1, 0]]));
+}
+
+#[test]
+fn a_last_line_that_stays_torn_is_mentioned() {
+    let lab = Lab::new();
+    let file = std::fs::File::options().write(true).open(lab.write("out/m.csv", "task_id,passed\nt,1\nu,1")).unwrap();
+    file.set_modified(std::time::SystemTime::UNIX_EPOCH).unwrap();
+    let mut watching = watcher(&lab);
+    watching.poll().unwrap();
+    has(&watching.poll().unwrap().warnings.concat(), &["m.csv", "not stored"]);
+    lab.expect(TOTALS, json!([["m", 1, 1]]));
+}
+
+#[test]
+fn the_command_resumes_after_a_kill() {
+    let lab = Lab::new();
+    for samples in 2..5 {
+        lab.write("out/m.csv", format!("task_id,passed\n{}t,", "t,1\n".repeat(samples)));
+        let mut child = lab.command("ingest out --watch").spawn().unwrap();
+        let first_line = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        child.kill().unwrap();
+        child.wait().unwrap();
+        has(&first_line, &[&format!("m@default: 1 task, {samples} samples")]);
+    }
+    lab.expect(TOTALS, json!([["m", 4, 4]]));
+    lab.refuses("ingest out --watch --replace", &["only adds"]);
+}
