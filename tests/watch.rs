@@ -89,4 +89,5 @@ fn the_command_resumes_after_a_kill() {
     }
     lab.expect(TOTALS, json!([["m", 4, 4]]));
     lab.refuses("ingest out --watch --replace", &["only adds"]);
+    lab.refuses("ingest out --watch --pattern {{model}{model}}", &["pattern"]);
 }

@@ -13,6 +13,7 @@ use crate::decode::input::Input;
 use crate::decode::torn::bytes_without_torn_line;
 use crate::disk::access::is_url;
 use crate::error::{Error, ErrorKind, Result};
+use crate::ingest::naming::pattern::Pattern;
 use crate::ingest::options::{IngestOptions, Merge};
 use crate::ingest::report::IngestReport;
 use crate::ingest::walk::{Entry, Found};
@@ -61,7 +62,10 @@ impl Store {
     ) -> Result<Watcher> {
         let paths: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().into()).collect();
         self.folder()?;
+
+        // Bad options must not look like bad files.
         options.for_reading()?;
+        options.pattern.as_deref().map(Pattern::new).transpose()?;
         if options.dry_run || options.batch.is_some() || !matches!(options.merge, Merge::Refuse | Merge::Append) {
             return Err(Error::input("watching only adds, so it cannot replace, be one batch or be a dry run"));
         }

@@ -76,7 +76,9 @@ pub fn stage_file(path: &Path, named: bool, input: &Arc<Input>, context: &Contex
 
     let format = choose(&file)?;
     let facts = format.read(&file)?;
-    let pieces = file.into_pieces();
+    // Threads meet a file's runs in any order.
+    let mut pieces = file.into_pieces();
+    pieces.sort_by_cached_key(|_, &piece| context.stage.summary(piece).lines.map(|lines| *lines.start()));
 
     // One file of a run's folder, or a list of the tasks that passed, may rightly have no verdict.
     let may_be_empty = facts.folder.is_some() || facts.omits_failures;

@@ -4,7 +4,7 @@
 pub mod contribution;
 pub mod differences;
 mod guess;
-mod pattern;
+pub mod pattern;
 
 use std::collections::HashMap;
 use std::path::Path;
