@@ -66,6 +66,19 @@ fn a_bad_file_is_reported_once_and_the_rest_go_on() {
 }
 
 #[test]
+fn a_plus_file_that_is_ahead_of_base_is_read_once_base_catches_up() {
+    let (lab, header) = (Lab::new(), "model,task_id,sample_id,suite,passed\n");
+    let mut watching = watcher(&lab);
+    lab.write("out/base.csv", format!("{header}m,t,0,base,1\n"));
+    lab.write("out/plus.csv", format!("{header}m,t,0,plus,1\nm,t,1,plus,0\n"));
+    assert_eq!(watching.poll().unwrap().refused.len(), 1);
+
+    lab.write("out/base.csv", format!("{header}m,t,0,base,1\nm,t,1,base,1\n"));
+    (0..2).for_each(|_| assert!(watching.poll().unwrap().refused.is_empty()));
+    lab.expect("SELECT suite, n, c FROM tasks ORDER BY 1", json!([["base", 2, 2], ["plus", 2, 1]]));
+}
+
+#[test]
 fn a_last_line_that_stays_torn_is_mentioned() {
     let lab = Lab::new();
     let file = std::fs::File::options().write(true).open(lab.write("out/m.csv", "task_id,passed\nt,1\nu,1")).unwrap();

@@ -52,6 +52,13 @@ impl Readers<'_> {
     pub fn release(self, unneeded: &HashSet<String>) -> Result<HashSet<String>> {
         let old = self.0.join(OLD_LOCK);
         let mut released = HashSet::new();
+
+        // A turn that was cut short leaves one lock under both names, which steady readers would hold for ever.
+        let inode = |name: &str| self.0.join(name).metadata().ok().map(|metadata| metadata.ino());
+        if old.exists() && inode(OLD_LOCK) == inode(READ_LOCK) {
+            fs::remove_file(&old)?;
+        }
+
         if old.exists() {
             if is_held(&old)? {
                 return Ok(released);

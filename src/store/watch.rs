@@ -35,6 +35,8 @@ pub struct Watcher {
     files: HashMap<PathBuf, WatchedFile>,
     /// The messages that have been reported, so that none is repeated.
     said: HashSet<String>,
+    /// Whether no file had grown at the last look.
+    was_quiet: bool,
 }
 
 /// A file at the last look.
@@ -78,6 +80,7 @@ impl Store {
             options: options.clone(),
             files: HashMap::new(),
             said: HashSet::new(),
+            was_quiet: true,
         })
     }
 }
@@ -85,7 +88,7 @@ impl Store {
 impl Watcher {
     /// Ingests what has been written since the last call, and returns at once if that is nothing.
     ///
-    /// A bad file is in the report's `refused`, once, and is tried again when it changes or another file comes.
+    /// A bad file is in the report's `refused`, once, and is tried again when it or other files have changed.
     /// An error means that the store cannot be written.
     pub fn poll(&mut self) -> Result<IngestReport> {
         let mut report = IngestReport::default();
@@ -93,10 +96,10 @@ impl Watcher {
         let all: BTreeSet<PathBuf> = listed.iter().map(|entry| entry.full.clone()).collect();
         self.files.retain(|path, _| all.contains(path));
 
-        let has_new_files = self.files.len() < all.len();
+        let try_again = self.is_time_to_try_again(&listed);
         let mut changed = Vec::new();
         for entry in listed {
-            changed.extend(self.look_at(entry, has_new_files, &mut report));
+            changed.extend(self.look_at(entry, try_again, &mut report));
         }
         if let Err(error) = self.ingest(changed, &all, &mut report) {
             // Whatever was not stored must be read again by the next call.
@@ -126,11 +129,22 @@ impl Watcher {
         found.files.into_iter().filter(|entry| entry.full.is_file() && !is_temporary(entry)).collect()
     }
 
-    /// Returns the file if there is something of it to read. A refused file may have lacked one of the new files.
-    fn look_at(&mut self, mut entry: Entry, has_new_files: bool, report: &mut IngestReport) -> Option<Entry> {
+    /// A refused file may have lacked another, or some of its rows, as a plus file that is ahead of base does. So it
+    /// gets a new chance when a file comes, and when writing pauses.
+    fn is_time_to_try_again(&mut self, listed: &[Entry]) -> bool {
+        let has_new_files = self.files.len() < listed.len();
+        let is_quiet =
+            listed.iter().all(|entry| self.files.get(&entry.full).is_some_and(|known| known.size == entry.size));
+        let has_paused = is_quiet && !self.was_quiet;
+        self.was_quiet = is_quiet;
+        has_new_files || has_paused
+    }
+
+    /// Returns the file if there is something of it to read.
+    fn look_at(&mut self, mut entry: Entry, try_again: bool, report: &mut IngestReport) -> Option<Entry> {
         let modified = entry.full.metadata().and_then(|metadata| metadata.modified()).ok();
         let known = self.files.get(&entry.full).filter(|known| known.size == entry.size && known.modified == modified);
-        if let Some(known) = known.filter(|known| !(has_new_files && known.state == FileState::Refused)) {
+        if let Some(known) = known.filter(|known| !(try_again && known.state == FileState::Refused)) {
             let has_lain_still = modified.and_then(|time| time.elapsed().ok()).is_some_and(|age| age > PATIENCE);
             if known.state == FileState::Unfinished && has_lain_still {
                 let warning = "its last line or record has no end yet, so that is not stored";

@@ -91,7 +91,9 @@ class Test:
         self.passk("bucket", "edit", "spare0", "--label", "x")
         self.passk("bucket", "remove", "spare0")
         assert "deleted 0 files" in self.passk("bucket", "compact").stdout, "the grace period was not kept"
-        assert "deleted 8 files" in self.passk("bucket", "compact", "--grace", "0").stdout
+        # The ingest wrote a file for each of four tables, and the append for all but `task_info`.
+        compacted = self.passk("bucket", "compact", "--grace", "0").stdout
+        assert "deleted 7 files" in compacted, compacted
         self.passk("bucket", "verify")
         self.passk("bucket", "report", "-o", "report.html")
         kept = list((self.work / "bucket").rglob("*"))
