@@ -44,6 +44,9 @@ struct Details {
     is_unfinished: bool,
 }
 
+/// The message for a file in which nothing looks like results.
+pub(crate) const NOT_RESULTS: &str = "not a result file that passk knows";
+
 /// When an ingest may pass over the file that an error is about.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub(crate) enum Skip {
@@ -53,6 +56,8 @@ pub(crate) enum Skip {
     InFolder,
     /// A harness writes it beside its results, so a shell's `*` names it too.
     BesideResults,
+    /// Only a guess made it results: a fault unless it lies among a harness's files.
+    AmongOthers,
 }
 
 impl Error {
@@ -133,6 +138,12 @@ impl Error {
         self
     }
 
+    /// Lets an ingest pass over the file if it lies among a harness's files.
+    pub(crate) fn skip_among_others(mut self) -> Self {
+        self.0.skip = Skip::AmongOthers;
+        self
+    }
+
     /// A file ends too early, as one does that is still being written.
     pub(crate) fn unfinished(message: impl Into<String>) -> Self {
         let mut error = Self::input(message);
@@ -143,6 +154,18 @@ impl Error {
     /// Whether more bytes might mend the file.
     pub(crate) fn is_unfinished(&self) -> bool {
         self.0.is_unfinished
+    }
+
+    /// How near a file that was passed over came to being read. It is 0 for one that nothing was made of.
+    pub(crate) fn nearness(&self) -> u8 {
+        match (self.skip(), self.hint()) {
+            _ if self.message() == NOT_RESULTS => 0,
+            (Skip::Never | Skip::AmongOthers, _) => 5,
+            (Skip::BesideResults, _) => 1,
+            (_, Some(hint)) if hint.contains("add `") => 4,
+            (_, Some(_)) => 3,
+            (_, None) => 2,
+        }
     }
 
     /// Whether an ingest may pass over the file.

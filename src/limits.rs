@@ -16,6 +16,8 @@ pub const DISTINCT_TASKS: usize = 4_000_000;
 pub const DISTINCT_SUITES: usize = 1000;
 /// The runs that one file may hold.
 pub const RUNS_PER_FILE: usize = 200_000;
+/// The columns of a file that a query reads.
+pub const FILE_COLUMNS: usize = 10_000;
 /// A task id, suite, model, dataset or label.
 pub const NAME_BYTES: usize = 4096;
 /// A SQL statement or script.

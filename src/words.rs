@@ -37,3 +37,14 @@ pub fn nearest<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -> St
     scored.dedup();
     comma_separated(scored.iter().take(3).map(|(_, name)| quoted(name)))
 }
+
+/// An argument as it is typed in a POSIX shell.
+pub fn shell_word(argument: &str) -> String {
+    if !argument.is_empty() && argument.chars().all(|c| c.is_ascii_alphanumeric() || "_@%+=:,./-".contains(c)) {
+        argument.into()
+    } else if argument.contains('\'') && !argument.contains(['"', '$', '`', '\\', '!']) {
+        format!("\"{argument}\"")
+    } else {
+        format!("'{}'", argument.replace('\'', r"'\''"))
+    }
+}

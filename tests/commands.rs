@@ -160,6 +160,7 @@ fn audit_finds_copies_and_a_stated_score_that_is_not_ours() {
     }
     lab.ok("ingest in");
     let found = json!([
+        ["doubtful_reading", "c@mbpp"],
         ["duplicate_source", "a@mbpp"],
         ["duplicate_source", "b@mbpp"],
         ["mixed_versions", null],

@@ -103,7 +103,7 @@ fn flags_name_columns_and_encodings() {
 fn a_gold_label_or_a_task_name_does_not_mislead() {
     let lab = Lab::new();
     lab.write("m.csv", "task,doc_id,label,answer,prediction,correct,config\nquiz,0,A,A,B,0,5\nmath,0,C,C,C,1,5\n");
-    has(&lab.ok("ingest m.csv").err, &["`config` was not read"]);
+    lab.ok("ingest m.csv --strict");
     lab.expect("SELECT run, answer FROM outcomes ORDER BY 1", json!([["m@math", "C"], ["m@quiz", "B"]]));
 }
 

@@ -128,6 +128,28 @@ impl Lab {
         assert_close(&self.rows(sql), &wanted);
     }
 
+    /// Each run and suite as `tasks/samples/passes`, sorted.
+    pub fn totals(&self) -> String {
+        let rows = self.rows(
+            "SELECT concat_ws('/', count(*), sum(n), sum(c)) AS totals FROM tasks GROUP BY run, suite ORDER BY 1",
+        );
+        rows.as_array().unwrap().iter().map(|row| row[0].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+    }
+
+    /// The messages of the doubtful readings.
+    pub fn doubts(&self) -> Vec<String> {
+        let rows = self.rows("SELECT DISTINCT message FROM audit WHERE finding = 'doubtful_reading' ORDER BY 1");
+        rows.as_array().unwrap().iter().map(|row| row[0].as_str().unwrap().to_owned()).collect()
+    }
+
+    /// The ingest must raise no doubt, and leave these [`Lab::totals`].
+    #[track_caller]
+    pub fn reads(&self, arguments: &str, totals: &str) -> Ran {
+        let ran = self.ok(&format!("ingest --strict {arguments}"));
+        assert_eq!(self.totals(), totals, "ingest {arguments}: {}", ran.err);
+        ran
+    }
+
     /// Ingests through the library.
     pub fn ingest(&self, name: &str, content: impl AsRef<[u8]>) -> passk::Result<passk::IngestReport> {
         self.store().ingest([self.write(name, content)], &IngestOptions::default())

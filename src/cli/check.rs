@@ -3,7 +3,7 @@
 use clap::Args;
 
 use super::global::{Global, parse_k};
-use super::output::{Output, tell};
+use super::output::{Output, tell, warn};
 use super::reading::SliceArgs;
 use crate::error::{Error, Result};
 use crate::present::gates::check::CheckOptions;
@@ -46,6 +46,7 @@ impl CheckCommand {
         let style = output.style(global);
         if !style.format.is_for_people() {
             output.batch(style, &check.row)?;
+            warn(&check.warnings);
         } else if check.passed {
             tell(format_args!("ok: {check}"))?;
         }

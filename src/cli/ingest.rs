@@ -27,7 +27,8 @@ use crate::words::{comma_separated, counted};
   passk ingest samples.jsonl_results.jsonl --model my-model --temperature 0.8
   passk ingest runs/ --pattern '{model}/temp{temperature}_*.json' --dry-run
   passk ingest runs/ --pattern '{model}/seed{seed}/{step}.jsonl' --watch
-  passk ingest scores.csv --column task_id=problem --column passed=ok")]
+  passk ingest scores.csv --column task_id=problem --column passed=ok
+  passk ingest turns.jsonl --select 'SELECT task_id, max(reward) AS score FROM file GROUP BY task_id, rollout'")]
 pub struct IngestCommand {
     /// Files, folders, an export or another store, or - for standard input
     #[arg(required = true, value_name = "PATH")]
@@ -56,9 +57,30 @@ pub struct IngestCommand {
     /// Take {model}, {dataset}, {temperature}, {label} and settings such as {step} from the end of each path; * and ** match anything
     #[arg(long)]
     pattern: Option<String>,
-    /// Your table's own name for a field; nothing after = leaves the field unread
+    /// Your table's own name for a field, with dots for a nested one; nothing after = leaves the field unread
     #[arg(long, value_name = "FIELD=NAME", value_parser = parse_pair)]
     column: Vec<(String, String)>,
+    /// A score of at least X passes [default: 1]
+    #[arg(long, value_name = "X", allow_hyphen_values = true)]
+    pass_at: Option<f64>,
+    /// What one of the file's own words means: pass, fail, timeout or error
+    #[arg(long, value_name = "WORD=STATUS", value_parser = parse_pair, allow_hyphen_values = true)]
+    verdict: Vec<(String, String)>,
+    /// The list or keyed object that holds the rows, as a dotted path; or a workbook's sheet
+    #[arg(long, value_name = "PATH")]
+    rows: Option<String>,
+    /// Read each column of verdicts as a run
+    #[arg(long)]
+    wide: bool,
+    /// Read the result of this query, in which each file is the table `file`
+    #[arg(long, value_name = "SQL")]
+    select: Option<String>,
+    /// This column is harmless, and raises no doubt
+    #[arg(long, value_name = "NAME")]
+    accept: Vec<String>,
+    /// Refuse a reading about which there is any doubt
+    #[arg(long)]
+    strict: bool,
     /// Keep this column of a table in `samples.extra`, however long it is
     #[arg(long, value_name = "NAME")]
     keep: Vec<String>,
@@ -128,6 +150,13 @@ impl IngestCommand {
             batch: self.batch,
             on_conflict: self.on_conflict.as_deref().map(str::parse).transpose()?.unwrap_or_default(),
             progress: Progress::default(),
+            pass_at: self.pass_at,
+            verdicts: self.verdict.into_iter().collect(),
+            rows: self.rows,
+            wide: self.wide,
+            select: self.select,
+            accept: self.accept,
+            strict: self.strict,
         };
         let store = global.open()?;
         if self.watch {

@@ -10,6 +10,7 @@ use clap::Args;
 use super::global::Global;
 use crate::disk::place::NewFile;
 use crate::error::{InFile, Result};
+use crate::model::run::DOUBT_NOTE;
 use crate::present::text::escape;
 use crate::present::text::grid::Grid;
 use crate::present::text::stream::{write_batch, write_rows};
@@ -123,8 +124,17 @@ impl Output {
         let style = self.style(global);
         if style.format.is_for_people() {
             let result = rows.into_memory()?;
-            self.grids(style, &for_people(&result)?)?;
-            warn(result.warnings);
+            let mut grids = for_people(&result)?;
+            let mut warnings = result.warnings;
+
+            // A doubt goes wherever the table goes. On the screen it need not be said twice.
+            if let Some((last, at)) =
+                grids.last_mut().zip(warnings.iter().position(|note| note.starts_with(DOUBT_NOTE)))
+            {
+                last.caution = Some(if style.window.is_some() { warnings.remove(at) } else { warnings[at].clone() });
+            }
+            self.grids(style, &grids)?;
+            warn(warnings);
         } else {
             self.rows(global, &mut rows)?;
             warn(rows.warnings_but_too_few());

@@ -36,7 +36,32 @@ pub fn verdict_word(word: &str) -> Option<Status> {
         // human-eval follows the word with the exception.
         _ => word.starts_with("failed:").then_some(Status::Fail),
     };
-    exact(word).or_else(|| exact(&word.trim().to_lowercase().replace(['_', '-'], " ")))
+    exact(word).or_else(|| {
+        let word = word.trim().to_lowercase().replace(['_', '-'], " ");
+        exact(&word).or_else(|| kind_of_failure(&word))
+    })
+}
+
+/// The status for a word that says how a sample failed. It is in lower case, with spaces between its parts.
+fn kind_of_failure(word: &str) -> Option<Status> {
+    // An error of one of these is the harness's, and one of anything else is the sample's own.
+    const HARNESS: &str = "api internal infra infrastructure server connection network ratelimit harness grader judge \
+        sandbox system provider http docker environment setup";
+    const FAILURES: &str = "notattempted noanswer partial partiallycorrect refused abstained memorylimitexceeded";
+    let joined = word.replace(' ', "");
+    let is_the_harness = |cause: &str| HARNESS.split(' ').any(|name| name == cause);
+    match joined.strip_suffix("error").or(joined.strip_suffix("failure")) {
+        Some(cause) if is_the_harness(cause) => Some(Status::Error),
+        Some("timeout") => Some(Status::Timeout),
+        Some("runtime" | "compile" | "compilation" | "syntax" | "assertion") => Some(Status::Fail),
+        _ if joined == "ratelimited" => Some(Status::Error),
+        _ => FAILURES.split(' ').any(|name| name == joined).then_some(Status::Fail),
+    }
+}
+
+/// Whether a word that counts as a pass may say no more than that a call returned.
+pub fn may_only_mean_returned(word: &str) -> bool {
+    ["ok", "success", "succeeded"].iter().any(|weak| word.trim().eq_ignore_ascii_case(weak))
 }
 
 impl<'a> Cell<'a> {
@@ -152,10 +177,7 @@ impl<'a> Cell<'a> {
         match self.clone().number(true) {
             Ok(None) => Ok(None),
             Ok(Some(number)) if number == 0.0 || number == 1.0 => Ok(Some(Status::of(number == 1.0))),
-            Ok(_) => Err(self
-                .unfit("a verdict")
-                .with_hint("for partial credit use `--column score=NAME`; for a count of passes, `--column c=NAME --column n=NAME`")),
-            Err(_) => Err(self.unfit("a verdict").with_hint("write true or false, or one of pass, fail, timeout and error")),
+            _ => Err(self.unfit("a verdict")),
         }
     }
 

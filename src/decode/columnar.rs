@@ -3,21 +3,23 @@
 use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::{BufReader, Read};
+use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Float64Array, Int64Array, RecordBatch, StringArray};
 use arrow::compute::{cast, concat_batches};
-use arrow::datatypes::DataType;
+use arrow::datatypes::{DataType, SchemaRef};
 use bytes::Bytes;
-use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
+use parquet::arrow::{ArrowWriter, ProjectionMask};
 use parquet::errors::ParquetError;
 use parquet::file::reader::{ChunkReader, Length};
 
 use super::cell::Cell;
-use super::input::{Cursor, Input};
+use super::input::{Cursor, Input, scratch_file};
 use crate::error::{Error, Result};
 use crate::model::values::{json_value, plain_column, plain_type};
+use crate::progress::Progress;
 
 /// How every Parquet file begins.
 pub const PARQUET_MAGIC: &[u8] = b"PAR1";
@@ -26,6 +28,13 @@ pub const PARQUET_MAGIC: &[u8] = b"PAR1";
 pub struct ParquetFile {
     start: Cursor,
     metadata: ArrowReaderMetadata,
+}
+
+/// Any file's rows, held as Parquet for a query.
+pub struct FileTable {
+    pub parquet: ParquetFile,
+    /// The columns' names as the file has them. No two are alike, whatever their case.
+    pub headers: Vec<String>,
 }
 
 /// A row group, which one thread reads.
@@ -48,24 +57,77 @@ impl ParquetFile {
         Ok(Self { start, metadata })
     }
 
+    /// Writes batches to a file that has no name, on the disk of `scratch_folder`, and opens that.
+    pub fn of_batches(
+        schema: SchemaRef,
+        scratch_folder: &Path,
+        write: impl FnOnce(&mut dyn FnMut(RecordBatch) -> Result<()>) -> Result<()>,
+    ) -> Result<Self> {
+        const GROUP_BYTES: usize = 32 << 20;
+        let mut writer = ArrowWriter::try_new(scratch_file(scratch_folder)?, schema, None)?;
+        write(&mut |batch| {
+            writer.write(&batch)?;
+            Ok(if writer.in_progress_size() > GROUP_BYTES {
+                writer.flush()?
+            })
+        })?;
+        Self::open(&Input::new(writer.into_inner()?, Progress::default())?)
+    }
+
+    /// The columns' names and types.
+    pub fn schema(&self) -> &SchemaRef {
+        self.metadata.schema()
+    }
+
+    /// The batches of the whole file, in order. Only the `wanted` columns are read.
+    pub fn batches(&self, wanted: &[usize]) -> Result<impl Iterator<Item = Result<RecordBatch>> + use<>> {
+        let batch_rows = self.row_groups().iter().map(|group| group.batch_rows).min().unwrap_or(1);
+        let mask = ProjectionMask::roots(self.metadata.parquet_schema(), wanted.iter().copied());
+        let batches = self.reader().with_projection(mask).with_batch_size(batch_rows).build().map_err(damaged)?;
+        Ok(batches.map(|batch| batch.map_err(damaged)))
+    }
+
+    /// Whether any column holds structs, or lists of them.
+    pub fn has_structs(&self) -> bool {
+        self.schema().flattened_fields().iter().any(|field| matches!(field.data_type(), DataType::Struct(_)))
+    }
+
     /// The columns' names.
     pub fn names(&self) -> Vec<String> {
         self.metadata.schema().fields().iter().map(|field| field.name().clone()).collect()
     }
 
     /// Whether a column holds numbers, truth values, or texts that are not on average far longer than `bytes`.
-    pub fn is_small_scalar(&self, column: usize, bytes: usize) -> bool {
+    /// Lists and structs are slow to turn into cells, so they count only in a file of few rows.
+    pub fn is_small(&self, column: usize, bytes: usize) -> bool {
         let data_type = plain_type(self.metadata.schema().field(column).data_type());
-        if data_type != DataType::Utf8 {
+        let has_few_rows = self.metadata.metadata().file_metadata().num_rows() <= 10_000;
+        if data_type != DataType::Utf8 && !(data_type.is_nested() && has_few_rows) {
             return data_type.is_numeric() || data_type == DataType::Boolean;
         }
-        let leaves = self.metadata.parquet_schema();
-        let leaf = (0..leaves.num_columns()).find(|&leaf| leaves.get_column_root_idx(leaf) == column);
+        let schema = self.metadata.parquet_schema();
+        let leaves = || (0..schema.num_columns()).filter(|&leaf| schema.get_column_root_idx(leaf) == column);
         self.metadata.metadata().row_groups().iter().all(|group| {
             // A small group is mostly overhead, and costs nothing to read.
             let allowed = group.num_rows().max(1000).saturating_mul(4 * bytes as i64);
-            leaf.is_some_and(|leaf| group.column(leaf).uncompressed_size() <= allowed)
+            leaves().map(|leaf| group.column(leaf).uncompressed_size()).fold(0, i64::saturating_add) <= allowed
         })
+    }
+
+    /// Calls `each` with every row's number and its cells as a JSON object, in order.
+    pub fn each_as_json(&self, names: &[String], mut each: impl FnMut(u64, &str) -> Result<()>) -> Result<()> {
+        let mut number = 0;
+        for batch in self.batches(&Vec::from_iter(0..names.len()))? {
+            let batch = batch?;
+            let columns: Vec<ArrayRef> = batch.columns().iter().map(plain_column).collect::<Result<_>>()?;
+            for row in 0..batch.num_rows() {
+                let members =
+                    names.iter().zip(&columns).map(|(name, column)| Ok((name.clone(), json_value(column, row)?)));
+                number += 1;
+                each(number, &serde_json::Value::Object(members.collect::<Result<_>>()?).to_string())?;
+            }
+        }
+        Ok(())
     }
 
     /// The row groups, in order.

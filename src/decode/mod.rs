@@ -11,6 +11,7 @@ pub mod plain;
 pub mod shape;
 pub mod text;
 pub mod torn;
+pub mod typed;
 pub mod workbook;
 
 use crate::error::{Error, Result};

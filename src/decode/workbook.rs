@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::io::BufReader;
 use std::sync::Arc;
 
-use calamine::{Data, Reader, SheetType, Xlsx};
+use calamine::{Data, Dimensions, Reader, SheetType, Xlsx};
 
 use super::archive::Archive;
 use super::cell::Cell;
@@ -53,7 +53,21 @@ impl Workbook {
                 sheet.entry(u64::from(row) + 1).or_default().0.insert(column as usize, value);
             }
         }
+        drop(cells);
+        for area in self.0.merge_cells_by_sheet_name(name).map_err(damaged)? {
+            fill_down(&mut sheet, area);
+        }
         Ok(sheet)
+    }
+}
+
+/// Cells that are merged down a column hold their value once, and mean it for every row.
+fn fill_down(sheet: &mut Sheet, Dimensions { start: (top, column), end: (bottom, _) }: Dimensions) {
+    let column = column as usize;
+    let top = u64::from(top) + 1;
+    let Some(value) = sheet.get(&top).and_then(|row| row.0.get(&column)).cloned() else { return };
+    for (_, row) in sheet.range_mut(top..=top.max(u64::from(bottom) + 1)) {
+        row.0.entry(column).or_insert_with(|| value.clone());
     }
 }
 

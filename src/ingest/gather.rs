@@ -2,17 +2,18 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use encoding_rs::Encoding;
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
 use super::formats::facts::StagedFile;
-use super::formats::file::{Context, ReadOptions};
+use super::formats::file::{Context, ReadOptions, Select};
 use super::formats::stage_file;
 use super::options::IngestOptions;
 use super::report::IngestReport;
 use super::stage::Stage;
+use super::strays::Surroundings;
 use super::walk::{Entry, Found};
 use crate::decode::guarded;
 use crate::decode::input::Input;
@@ -20,6 +21,7 @@ use crate::decode::text::utf8;
 use crate::error::{Error, InFile, Result, Skip};
 use crate::pool::Pool;
 use crate::progress::Progress;
+use crate::words::counted;
 
 /// A file and what it held.
 pub struct GatheredFile {
@@ -56,10 +58,11 @@ pub fn gather<'a>(
     scratch_folder: &Path,
     pool: &'a Pool,
     options: &'a IngestOptions,
+    select: Select<'_>,
     report: &mut IngestReport,
 ) -> Result<Gathered<'a>> {
-    let reading = options.for_reading()?;
-    let listed_tasks =
+    let mut reading = options.for_reading()?;
+    reading.listed_tasks =
         options.tasks.as_ref().map(|path| read_tasks(path, scratch_folder, &reading).in_file(path)).transpose()?;
 
     // A file that was named twice is read once.
@@ -74,7 +77,7 @@ pub fn gather<'a>(
     // Rows stay in memory up to the size of the largest file, so that many small files do not add up to much.
     let largest = entries.iter().map(|entry| entry.size).max().unwrap_or(0);
     let stage = Stage::new(scratch_folder.into(), (largest as usize).clamp(16 << 20, 256 << 20), pool.threads());
-    let context = Context { stage: &stage, pool, options: &reading, paths };
+    let context = Context { stage: &stage, pool, options: &reading, select, paths, folder_notes: Mutex::default() };
 
     options.progress.start(entries.iter().map(|entry| entry.size).sum());
     let results =
@@ -83,15 +86,27 @@ pub fn gather<'a>(
             result => Ok((entry, result)),
         })?;
 
+    let likeliest = likeliest_refusal(&results);
     let files = keep_results(results, options, report)?;
     if files.is_empty() && report.refused.is_empty() && !is_watching {
-        report.refuse(nothing_found(report), options)?;
+        report.refuse(nothing_found(likeliest, report), options)?;
     }
-    for GatheredFile { entry, staged } in &files {
-        let located = |warning: &String| format!("{}: {warning}", entry.shown.display());
-        report.warnings.extend(staged.facts.warnings.iter().map(located));
+    report.warnings.extend(file_warnings(&files));
+    let ReadOptions { encoding, listed_tasks, .. } = reading;
+    Ok(Gathered { stage, pool, options, files, encoding, is_watching, listed_tasks })
+}
+
+/// Each warning once, with the first file that has it.
+fn file_warnings(files: &[GatheredFile]) -> Vec<String> {
+    let mut paths: IndexMap<&String, Vec<&Path>> = IndexMap::new();
+    for GatheredFile { entry, staged } in files {
+        staged.facts.warnings.iter().for_each(|warning| paths.entry(warning).or_default().push(&entry.shown));
     }
-    Ok(Gathered { stage, pool, options, files, encoding: reading.encoding, is_watching, listed_tasks })
+    let located = |(warning, paths): (&String, Vec<&Path>)| match paths.len() {
+        1 => format!("{}: {warning}", paths[0].display()),
+        count => format!("{} and {}: {warning}", paths[0].display(), counted(count - 1, "more file")),
+    };
+    paths.into_iter().map(located).collect()
 }
 
 fn read(entry: &Entry, context: &Context<'_>, progress: &Progress) -> Result<StagedFile> {
@@ -119,30 +134,48 @@ fn keep_results(
     let is_task_list = |entry: &Entry| {
         options.tasks.as_ref().is_some_and(|list| list.canonicalize().ok() == entry.full.canonicalize().ok())
     };
+    let read = results.iter().filter_map(|(entry, result)| Some((entry, result.as_ref().ok()?)));
+    let surroundings = Surroundings::new(read, options.model.is_some());
     let may_skip = |entry: &Entry, error: &Error| match error.skip() {
         Skip::Never => false,
         Skip::InFolder => !entry.named || is_task_list(entry),
         Skip::BesideResults => !entry.named || any_results,
+        Skip::AmongOthers => surroundings.reason_against_guess(&entry.full).is_some(),
     };
 
     let mut files = Vec::new();
     for (entry, result) in results {
         match result {
-            Ok(staged) => files.push(GatheredFile { entry, staged }),
+            Ok(staged) => match surroundings.reason_to_skip(&entry.full, &staged.facts) {
+                Some(reason) => report.skipped.push((entry.shown, reason.into())),
+                None => files.push(GatheredFile { entry, staged }),
+            },
             Err(error) if may_skip(&entry, &error) => report.skipped.push((entry.shown, error.message().into())),
             Err(error) => report.refuse(error, options)?,
         }
     }
-
     Ok(files)
 }
 
-fn nothing_found(report: &IngestReport) -> Error {
-    let hint = match report.skipped.first() {
-        Some((path, reason)) => format!("{} was skipped: {reason}", path.display()),
-        None => "the folder is empty".into(),
+/// The error of the file that came nearest to being read: one with flags to offer, or else any that was understood.
+fn likeliest_refusal(results: &[(Entry, Result<StagedFile>)]) -> Option<Error> {
+    let errors = results.iter().filter_map(|(entry, result)| Some((entry, result.as_ref().err()?)));
+    let nearness = |(entry, error): &(&Entry, &Error)| (error.nearness(), entry.size);
+    errors.rev().max_by_key(nearness).map(|(_, error)| error.clone())
+}
+
+fn nothing_found(likeliest: Option<Error>, report: &IngestReport) -> Error {
+    let message = "no result files were found";
+    let Some(error) = likeliest else {
+        let first = report.skipped.first().map(|(path, reason)| format!("{} was skipped: {reason}", path.display()));
+        return Error::input(message).with_hint(first.unwrap_or("the folder is empty".into()));
     };
-    Error::input("no result files were found").with_hint(hint)
+    let path = error.file().unwrap_or(Path::new("")).display();
+    let explained = Error::input(format!("{message}. The likeliest, {path}, was skipped: {}", error.message()));
+    match error.hint() {
+        Some(hint) => explained.with_hint(hint),
+        None => explained,
+    }
 }
 
 fn read_tasks(path: &Path, scratch_folder: &Path, reading: &ReadOptions) -> Result<IndexSet<String>> {

@@ -1,14 +1,18 @@
 //! From result files to the rows of runs, in five steps.
 //!
 //! 1. `formats` reads each file, which `walk` found and `gather` hands out. What a file says of one run is a *piece*.
+//!    `checks` tests each reading against the data, and refuses it or raises a `doubt`.
 //! 2. `stage` holds the pieces' rows in bounded memory, and gives them back sorted by task.
-//! 3. `naming` decides each piece's run fields. What one file, or one run's folder, gives a run is a *contribution*.
+//! 3. `naming` decides each piece's run fields. What one file, or one run's folder, gives a run is a *contribution*,
+//!    and `review` gives that its doubts.
 //! 4. `merge` decides which contributions make one run, a *draft*, and turns each task's rows into numbered samples,
 //!    verdicts and counts.
 //! 5. `write` encodes those as data files.
 //!
 //! Nothing here changes a store. Committing is the store's job.
 
+pub mod checks;
+pub mod doubt;
 pub mod formats;
 pub mod gather;
 pub mod lookalikes;
@@ -16,6 +20,9 @@ pub mod merge;
 pub mod naming;
 pub mod options;
 pub mod report;
+pub mod review;
 pub mod stage;
+pub mod strays;
+pub mod vocabulary;
 pub mod walk;
 pub mod write;

@@ -7,10 +7,11 @@ use encoding_rs::Encoding;
 
 use super::formats::file::ReadOptions;
 use super::formats::format_names;
+use super::formats::judge::Judge;
 use super::formats::table::roles::Choices;
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::model::names::check_given_name;
+use crate::model::names::{check_given_name, plain_header};
 use crate::model::run::check_temperature;
 use crate::model::settings::given_settings;
 use crate::progress::Progress;
@@ -56,6 +57,20 @@ pub struct IngestOptions {
     pub on_conflict: OnConflict,
     /// Shows how far the ingest has come while it runs.
     pub progress: Progress,
+    /// A score of at least this passes. The default is 1.
+    pub pass_at: Option<f64>,
+    /// The files' own words for verdicts, each with what it means: `pass`, `fail`, `timeout` or `error`.
+    pub verdicts: BTreeMap<String, String>,
+    /// The dotted path of the list or the keyed object that holds the rows, or the name of a workbook's sheet.
+    pub rows: Option<String>,
+    /// Reads each column of verdicts as a run.
+    pub wide: bool,
+    /// A query in which each file is the table `file`. Its result is what is read.
+    pub select: Option<String>,
+    /// Columns that are harmless, so that they raise no doubt.
+    pub accept: Vec<String>,
+    /// Refuses a reading about which there is any doubt.
+    pub strict: bool,
 }
 
 /// What to do with samples that overlap a run's.
@@ -119,6 +134,16 @@ impl IngestOptions {
         if self.batch.is_some() { Merge::Append } else { self.merge }
     }
 
+    /// Whether any option is set that says how scores, words or rows are read.
+    pub(crate) fn reshapes(&self) -> bool {
+        self.pass_at.is_some() || !self.verdicts.is_empty() || self.rows.is_some() || self.wide || self.select.is_some()
+    }
+
+    /// Whether `--accept` names this column.
+    pub(crate) fn accepts(&self, column: &str) -> bool {
+        self.accept.iter().any(|accepted| plain_header(accepted) == plain_header(column))
+    }
+
     fn check_merging(&self) -> Result<()> {
         self.batch.iter().try_for_each(|id| check_given_name("id of the batch", id))?;
         if self.batch.is_some() && matches!(self.merge, Merge::Replace | Merge::ReplaceSuite) {
@@ -143,6 +168,14 @@ impl IngestOptions {
             columns: Choices::new(&self.columns, &self.keep)?,
             encoding: self.encoding.as_deref().map(encoding_named).transpose()?,
             samples: self.samples.map(i64::from),
+            judge: Judge::new(self.pass_at, self.verdicts.iter())?,
+            rows: self.rows.clone(),
+            wide: self.wide,
+            select: self.select.clone(),
+            accepted: self.accept.clone(),
+            model_is_given: self.model.is_some()
+                || self.pattern.as_ref().is_some_and(|pattern| pattern.contains("{model}")),
+            ..ReadOptions::default()
         })
     }
 

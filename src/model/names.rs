@@ -94,3 +94,21 @@ pub fn check_given_name(what: &str, name: &str) -> Result<()> {
     }
     Ok(())
 }
+
+/// A header without case or punctuation: `Task ID`, `task-id` and `taskId` are all `taskid`.
+pub fn plain_header(name: &str) -> String {
+    name.chars().filter(|&c| c.is_alphanumeric() || "@+".contains(c)).flat_map(char::to_lowercase).collect()
+}
+
+/// Whether a [`plain_header`] is one of `headers`, which have spaces between them.
+pub fn is_among(plain: &str, headers: &str) -> bool {
+    headers.split(' ').any(|header| header.bytes().filter(|&byte| byte != b'_').eq(plain.bytes()))
+}
+
+/// A header as a column of SQL, so that `Cost USD` needs no quotes.
+pub fn column_name(header: &str) -> String {
+    header.trim().to_lowercase().replace(' ', "_")
+}
+
+/// Columns of a user's file that stay text whatever they hold, so that they join the store's.
+pub const NAME_COLUMNS: [&str; 6] = ["run", "model", "dataset", "label", "suite", "task_id"];

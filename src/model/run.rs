@@ -93,13 +93,59 @@ pub struct Run {
 pub struct RunDetails {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub doubts: Vec<Doubt>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub questions: Option<Questions>,
+}
+
+impl RunDetails {
+    /// The doubts about how the run's files were read.
+    pub fn doubtful_readings(&self) -> impl Iterator<Item = &Doubt> {
+        self.doubts.iter().filter(|doubt| doubt.finding == DOUBTFUL_READING)
+    }
+}
+
+/// What a run's task ids stand for, where a harness numbers its questions as it meets them.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Questions {
+    /// A hash of the ids, and one of each id with its question.
+    pub ids: String,
+    pub texts: String,
+}
+
+/// The finding of a run whose files may have been misread.
+pub const DOUBTFUL_READING: &str = "doubtful_reading";
+
+/// How every note on runs with a doubtful reading begins.
+pub const DOUBT_NOTE: &str = "doubtful reading: ";
+
+/// What a table, a chart or a gate says of its runs that have a doubtful reading, if there are any.
+pub fn doubt_note(names: impl Iterator<Item = impl AsRef<str>>) -> Option<String> {
+    const NAMED: usize = 5;
+    let names: Vec<String> = names.map(|name| name.as_ref().into()).collect();
+    let more = if names.len() > NAMED { format!(" and {} more", names.len() - NAMED) } else { String::new() };
+    let listed = names[..names.len().min(NAMED)].join(", ");
+    (!names.is_empty())
+        .then(|| format!("{DOUBT_NOTE}the files of {listed}{more} may have been misread; `passk audit` says why"))
 }
 
 /// A reason to doubt a run that its rows cannot show. `audit` lists it.
-#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[serde(default)]
 pub struct Doubt {
     pub finding: String,
     pub message: String,
+    /// For a doubtful reading: the column that it is about, and a hash of the path of its file or folder.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub column: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub origin: String,
+}
+
+impl Doubt {
+    /// Whether two doubts are about one column of one file.
+    pub fn is_about_the_same_as(&self, other: &Self) -> bool {
+        (&self.finding, &self.column, &self.origin) == (&other.finding, &other.column, &other.origin)
+    }
 }
 
 /// One of a run's suites. It is stored as a JSON list of its fields.

@@ -64,6 +64,13 @@ impl<'py> Keywords<'py> {
             on_conflict: on_conflict
                 .map_err(|error: crate::error::Error| pyo3::exceptions::PyValueError::new_err(error.to_string()))?,
             progress,
+            pass_at: self.get("pass_at", "a number")?,
+            verdicts: self.texts_by_name("verdicts")?,
+            rows: self.text("rows")?,
+            wide: self.flag("wide")?,
+            select: self.text("select")?,
+            accept: self.get("accept", "a list of column names")?,
+            strict: self.flag("strict")?,
         })
     }
 

@@ -11,12 +11,9 @@ use crate::decode::input::Input;
 use crate::decode::plain::PlainTable;
 use crate::decode::text::head;
 use crate::error::{Error, Result};
-use crate::model::names::is_zero_padded;
+use crate::model::names::{NAME_COLUMNS, column_name, is_zero_padded};
 use crate::model::values::{named_columns, text_column};
 use crate::progress::Progress;
-
-/// Columns that stay text whatever they hold, so that they join the store's.
-const NAME_COLUMNS: [&str; 6] = ["run", "model", "dataset", "label", "suite", "task_id"];
 
 /// Reads the whole file into memory.
 pub fn read_attachment(path: &Path) -> Result<RecordBatch> {
@@ -27,8 +24,7 @@ pub fn read_attachment(path: &Path) -> Result<RecordBatch> {
 
     let table = PlainTable::read(&input)?;
     let columns = table.header.iter().enumerate().map(|(at, name)| {
-        // So that `Cost USD` needs no quotes.
-        let name = name.to_lowercase().replace(' ', "_");
+        let name = column_name(name);
         let cells: Vec<Option<&str>> =
             table.rows.iter().map(|row| Some(&*row.cells[at]).filter(|cell| !cell.is_empty())).collect();
         let is_text = NAME_COLUMNS.contains(&&*name) || cells.iter().flatten().any(|cell| is_zero_padded(cell));

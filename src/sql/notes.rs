@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use crate::model::run::{Run, doubt_note};
 use crate::pool::lock;
 use crate::words::{comma_separated, quoted};
 
@@ -19,6 +20,10 @@ pub struct Notes {
     /// Whether a score is averaged with no regard to suite, and if so the suites that were read.
     pools_suites: AtomicBool,
     suites: Mutex<BTreeSet<String>>,
+    /// The names of the runs that were read and have a doubtful reading.
+    doubted_runs: Mutex<BTreeSet<String>>,
+    /// Whether the statement reads `audit`, which lists the doubts itself.
+    lists_doubts: AtomicBool,
     others: Mutex<BTreeSet<String>>,
 }
 
@@ -44,6 +49,17 @@ impl Notes {
         }
     }
 
+    /// Notes the runs that a scan reads.
+    pub fn read_runs<'a>(&self, runs: impl Iterator<Item = &'a Run>) {
+        let doubted = runs.filter(|run| run.details.doubtful_readings().next().is_some());
+        lock(&self.doubted_runs).extend(doubted.map(|run| run.name.clone()));
+    }
+
+    /// Notes that the statement reads `audit`.
+    pub fn lists_doubts(&self) {
+        self.lists_doubts.store(true, Ordering::Relaxed);
+    }
+
     /// Adds any other warning.
     pub fn warn(&self, warning: impl Into<String>) {
         lock(&self.others).insert(warning.into());
@@ -61,6 +77,8 @@ impl Notes {
             warnings
                 .push(format!("the score is averaged over several suites ({names}); add `suite` to GROUP BY or WHERE"));
         }
+        warnings
+            .extend(doubt_note(lock(&self.doubted_runs).iter()).filter(|_| !self.lists_doubts.load(Ordering::Relaxed)));
         warnings.extend(lock(&self.others).iter().cloned());
         warnings
     }

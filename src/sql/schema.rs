@@ -98,9 +98,14 @@ impl Tables {
         let snapshot = self.scope.snapshot();
         Ok(Some(match (name, self.temporaries.get(name)) {
             (_, Some(Temporary::Rows(rows))) => in_memory(rows.clone())?,
+            (_, Some(Temporary::File(rows))) if self.is_local => Arc::new(rows.clone()),
+            (_, Some(Temporary::File(rows))) => rows.in_memory()?,
             (_, Some(Temporary::View { query, columns })) => self.view(name, query, columns)?,
             (COPIES, _) => in_memory(snapshot.copies()?)?,
-            (DOUBTS, _) => in_memory(snapshot.doubts()?)?,
+            (DOUBTS, _) => {
+                self.notes.lists_doubts();
+                in_memory(snapshot.doubts()?)?
+            }
             (TASK_FACTS, _) => {
                 let of_tasks = Kind::TaskInfo.stored();
                 let fields = tables::table("runs").schema.fields().iter().chain(of_tasks.fields());

@@ -21,6 +21,7 @@ use super::statement::{Environment, TakeSnapshot};
 use super::temporary::{Temporary, check_temporary_name};
 use crate::disk::snapshot::{Needs, OpenSnapshot};
 use crate::error::{InFile, Result};
+use crate::model::run::doubt_note;
 use crate::pool::lock;
 
 /// Runs statements. Each sees one snapshot of the store, taken when it starts. None can change the store.
@@ -64,6 +65,13 @@ impl Session {
     /// The rows of a query that is known to be small, each as a `T`.
     pub(crate) fn fetch<T: DeserializeOwned>(&self, query: &str, params: &[(&str, Param)]) -> Result<Vec<T>> {
         self.sql(query, params)?.into_memory()?.typed()
+    }
+
+    /// What a table, a chart or a gate must say if any of these runs has a doubtful reading.
+    pub(crate) fn doubt_note(&self, is_used: impl Fn(&str) -> bool) -> Result<Option<String>> {
+        let scope = self.scope(Needs::default())?;
+        let doubted = scope.snapshot().runs.iter().filter(|run| run.details.doubtful_readings().next().is_some());
+        Ok(doubt_note(doubted.map(|run| &run.name).filter(|name| is_used(name))))
     }
 
     /// The slice that the session sees.

@@ -9,6 +9,7 @@ use datafusion::sql::sqlparser::ast::{CreateView, ObjectName, ObjectType, Statem
 use super::describe;
 use super::engine::Engine;
 use super::errors::{from_engine, read_only};
+use super::files::open_named_files;
 use super::needs::needs_of;
 use super::notes::Notes;
 use super::param::Bindings;
@@ -63,11 +64,17 @@ impl Environment {
     pub async fn start(&self, sql: &str, bindings: &Bindings, notes: Arc<Notes>) -> Result<Running> {
         let words = words(sql);
         let described = describe::described_query(sql, &words);
-        let statement = parse::statement(described.as_deref().unwrap_or(sql), bindings)
+        let mut statement = parse::statement(described.as_deref().unwrap_or(sql), bindings)
             .map_err(|error| if tries_to_write(&words) { read_only() } else { error })?;
 
-        // A new view is planned among the others, to find any fault in it before it is kept.
         let mut temporaries = lock(&self.temporaries).clone();
+        if let Some(Temporary::File(rows)) = temporaries.get("file") {
+            rows.accept_own_headers(&mut statement);
+        }
+        let files = open_named_files(&mut statement)?;
+        temporaries.extend(files.iter().map(|(name, rows)| (name.clone(), Temporary::File(rows.clone()))));
+
+        // A new view is planned among the others, to find any fault in it before it is kept.
         let new_view =
             if let Statement::CreateView(create) = &statement { add_view(&mut temporaries, create)? } else { None };
         let scope = self.scope(needs_of(&statement, &temporaries)?, &notes).await?;
@@ -85,7 +92,9 @@ impl Environment {
             Statement::CreateView(_) => {
                 if let Some(name) = new_view {
                     planner.tables.provider(&name)?;
-                    lock(&self.temporaries).extend(temporaries.remove_entry(&name));
+                    // A view keeps its files as they were when it was made.
+                    let kept = files.keys().chain([&name]).filter_map(|name| temporaries.remove_entry(name));
+                    lock(&self.temporaries).extend(kept);
                 }
                 describe::nothing()
             }

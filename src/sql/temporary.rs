@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use arrow::array::RecordBatch;
 use datafusion::sql::sqlparser::ast::Query;
 
+use super::files::FileRows;
 use crate::error::{Error, Result};
 use crate::model::tables;
 use crate::words::quoted;
@@ -36,6 +37,7 @@ pub enum Temporary {
         columns: Vec<String>,
     },
     Rows(RecordBatch),
+    File(FileRows),
 }
 
 /// A session's tables, by name.

@@ -142,6 +142,7 @@ fn mark_dropped_errors(catalog: &mut Snapshot, run_ids: &HashSet<i64>) {
             finding: "errors_dropped".into(),
             message: "it was exported with `--errors drop`, so its scores leave out the samples that had no verdict"
                 .into(),
+            ..Doubt::default()
         });
     }
 }

@@ -16,15 +16,18 @@ use crate::disk::place::Place;
 use crate::error::{Error, Result};
 use crate::ingest::gather::{Gathered, gather};
 use crate::ingest::lookalikes::lookalike_warnings;
+use crate::ingest::merge::doubts::{doubt_other_questions, doubt_warnings, settle_stored_doubts};
 use crate::ingest::merge::draft::Draft;
 use crate::ingest::merge::passes::check_drafts;
-use crate::ingest::merge::plan::{Target, plan_runs};
+use crate::ingest::merge::plan::{PlannedRun, Target, plan_runs};
 use crate::ingest::naming::contribution::Contribution;
 use crate::ingest::naming::name_runs;
 use crate::ingest::options::IngestOptions;
 use crate::ingest::report::IngestReport;
+use crate::ingest::review::review;
 use crate::ingest::walk::{Entry, Found};
 use crate::ingest::write::write_runs;
+use crate::sql::select::select_from_file;
 
 impl Store {
     /// Reads result files into the store: all of them, or on any error none.
@@ -107,9 +110,11 @@ impl Store {
 
         // Other writers may work while the files are read.
         let scratch_folder = self.path.ancestors().find(|folder| folder.is_dir()).unwrap_or(&self.path);
-        let gathered = gather(found, scratch_folder, &pool, options, &mut report)?;
+        let select = |query: &str, table| select_from_file(&self.engine, query, table, scratch_folder);
+        let gathered = gather(found, scratch_folder, &pool, options, &select, &mut report)?;
         report.warnings.extend(lookalike_warnings(&gathered));
         let contributions = name_runs(&gathered, &mut report)?;
+        let contributions = review(&gathered, contributions, &mut report)?;
 
         if options.dry_run {
             rehearse(folder, &gathered, contributions, &mut report)?;
@@ -138,7 +143,11 @@ fn rehearse(
     let place = catalog.as_ref().map(|catalog| folder.place(catalog)).transpose()?;
     let target = catalog.as_ref().zip(place.as_ref()).map(|(catalog, place)| Target { catalog, place });
 
-    for mut planned in plan_runs(gathered, contributions, target, report)? {
+    let planned = plan(gathered, &contributions, target, report)?;
+    if let Some(catalog) = &catalog {
+        settle_stored_doubts(gathered, &contributions, &planned, catalog, report)?;
+    }
+    for mut planned in planned {
         match check_drafts(gathered, &[&planned.draft]) {
             Ok(totals) => planned.complete(&gathered.stage, &totals[0], report),
             Err(error) => report.refused.push(error),
@@ -157,7 +166,7 @@ fn store(
     let mut first_plan = None;
     if folder.catalog()?.is_none() {
         let mut first_report = report.clone();
-        let planned = plan_runs(gathered, contributions.clone(), None, &mut first_report)?;
+        let planned = plan(gathered, &contributions, None, &mut first_report)?;
         let drafts: Vec<&Draft> =
             planned.iter().map(|planned| &planned.draft).filter(|draft| draft.can_be_refused()).collect();
         check_drafts(gathered, &drafts)?;
@@ -172,16 +181,31 @@ fn store(
             *report = first_report;
             planned
         }
-        _ => plan_runs(
-            gathered,
-            contributions,
-            Some(Target { catalog: &writing.catalog, place: &writing.place }),
-            report,
-        )?,
+        _ => plan(gathered, &contributions, Some(Target { catalog: &writing.catalog, place: &writing.place }), report)?,
     };
-    if !planned.is_empty() {
-        let warning = writing.change(|writing| write_runs(gathered, writing, planned, report))?;
+
+    let settled = settle_stored_doubts(gathered, &contributions, &planned, &writing.catalog, report)?;
+    if !planned.is_empty() || !settled.edited.is_empty() || !settled.removed.is_empty() {
+        let warning = writing.change(|writing| {
+            let mut change = write_runs(gathered, writing, planned, report)?;
+            change.edited.extend(settled.edited);
+            change.removed.extend(settled.removed);
+            Ok(change)
+        })?;
         report.warnings.extend(warning);
     }
     Ok(())
+}
+
+/// Plans the runs to write, and reports their new doubts.
+fn plan(
+    gathered: &Gathered<'_>,
+    contributions: &[Contribution],
+    target: Option<Target<'_>>,
+    report: &mut IngestReport,
+) -> Result<Vec<PlannedRun>> {
+    let mut planned = plan_runs(gathered, contributions.to_vec(), target, report)?;
+    doubt_other_questions(gathered, &mut planned, target.map(|target| target.catalog), report)?;
+    report.warnings.extend(doubt_warnings(&planned));
+    Ok(planned)
 }

@@ -85,6 +85,7 @@ fn check_options(options: &IngestOptions) -> Result<()> {
     let changes_runs = [model, dataset, label, pattern, format, batch].iter().any(|option| option.is_some())
         || options.temperature.is_some()
         || options.tasks.is_some()
+        || options.reshapes()
         || !(tags.is_empty() && settings.is_empty() && options.keep.is_empty());
     if changes_runs || matches!(options.merge, Merge::Append | Merge::ReplaceSuite) {
         return Err(Error::input("a store or an export is restored as it is")

@@ -49,6 +49,11 @@ impl<'a> Json<'a> {
         self.0 == "null"
     }
 
+    /// Whether it is neither a list nor an object.
+    pub fn is_scalar(self) -> bool {
+        !self.is_list() && !self.is_object()
+    }
+
     /// Whether it is a list.
     pub fn is_list(self) -> bool {
         self.0.starts_with('[')
@@ -191,6 +196,28 @@ impl<'a> Object<'a> {
             return Err(Error::input(format!("`{key}` is missing or null")));
         }
         read(value).ok_or_else(|| Error::input(format!("`{key}` cannot be {}", quoted(value.raw()))))
+    }
+
+    /// The same members, borrowed for no longer than the object is, so that shorter-lived ones can join them.
+    pub fn borrowed(&self) -> Object<'_> {
+        Object { entries: self.entries.iter().map(|(name, value)| (Cow::Borrowed(&**name), *value)).collect() }
+    }
+
+    /// The members, and after them those of the objects within it under dotted names such as `usage.tokens`.
+    pub fn flattened(&self) -> Object<'_> {
+        /// An object with more members than this is keyed by something, and is no record.
+        const MOST_MEMBERS: usize = 64;
+        const DEEPEST: usize = 3;
+        let mut flat = self.borrowed();
+        let mut at = 0;
+        while let Some((name, value)) = flat.entries.get(at).cloned() {
+            let inner = value.members().entries;
+            if inner.len() <= MOST_MEMBERS && name.matches('.').count() < DEEPEST {
+                flat.entries.extend(inner.into_iter().map(|(key, value)| (format!("{name}.{key}").into(), value)));
+            }
+            at += 1;
+        }
+        flat
     }
 
     /// The first member's value, or null.

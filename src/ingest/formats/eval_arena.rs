@@ -18,8 +18,13 @@ impl Format for EvalArena {
         file.first_record().is_some_and(|record| record.has_all(&["benchmark_id", "model", "example_id"]))
     }
 
+    fn is_a_table(&self) -> bool {
+        true
+    }
+
     fn read(&self, file: &ResultFile<'_>) -> Result<Facts> {
+        let preset = Preset { format: Some(self.name()), grade_is_known: true, ..Preset::default() };
         // A `+` file records the extra tests alone.
-        Ok(Facts { needs_base: true, ..read_table(file, &[])? })
+        Ok(Facts { needs_base: true, ..read_table(file, preset)? })
     }
 }

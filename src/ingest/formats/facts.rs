@@ -8,8 +8,9 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use crate::decode::input::Input;
+use crate::ingest::doubt::ReadingDoubt;
 use crate::ingest::stage::piece::PieceId;
-use crate::model::run::{Reported, Tags};
+use crate::model::run::{Questions, Reported, Tags};
 
 /// What one place says of a run: a file's content, its harness's naming convention, a pattern or the flags.
 ///
@@ -60,7 +61,21 @@ pub struct Facts {
     /// The path to guess a model from, where the harness's layout offers a better one than the file's.
     pub name: Option<PathBuf>,
     pub tags: Tags,
+    /// The scores that it states for its only run.
     pub reported: Vec<Reported>,
+    /// Those that it states for each of several.
+    pub reported_by_piece: Vec<(PieceId, Reported)>,
+    /// What it calls its stated pass@1, if not that.
+    pub stated_name: Option<String>,
+    /// It is known to lack rows, and warns of that, so its stated score says nothing of how it was read.
+    pub lacks_rows: bool,
+    /// What it calls its scores, if they decide its verdicts and their scale is not known.
+    pub score_name: Option<String>,
+    pub doubts: Vec<ReadingDoubt>,
+    pub questions: Option<Questions>,
+    pub attempt: Option<Attempt>,
+    /// It lay in a folder and only a guess made it results, so it is passed over among a harness's files.
+    pub may_be_a_stray: bool,
     pub warnings: Vec<String>,
     /// The file leaves out tasks that failed, so it needs the list of all.
     pub omits_failures: bool,
@@ -69,6 +84,22 @@ pub struct Facts {
     /// It tells base from plus itself, so `--dataset humaneval+` renames no suite.
     pub own_suites: bool,
     pub sample_keys: SampleKeys,
+}
+
+/// One try at an evaluation that its harness can retry. A retry copies what the earlier try finished.
+#[derive(Clone, Debug)]
+pub struct Attempt {
+    /// Equal for all its tries.
+    pub evaluation: String,
+    pub has_finished: bool,
+}
+
+impl Facts {
+    /// The scores that the file states for one of its pieces.
+    pub fn reported_for(&self, piece: PieceId) -> impl Iterator<Item = &Reported> {
+        let own = self.reported_by_piece.iter().filter(move |(other, _)| *other == piece);
+        self.reported.iter().chain(own.map(|(_, score)| score))
+    }
 }
 
 /// What the keys of a file's samples are, beside samples that are stored already.

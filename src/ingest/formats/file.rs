@@ -1,15 +1,17 @@
 //! What a format's reader is given: the file, taken apart just enough to tell whose it is.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::mem;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use encoding_rs::Encoding;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::facts::RunFields;
-use super::table::roles::Choices;
+use super::judge::Judge;
+use super::table::roles::{Choices, Role};
+use crate::decode::columnar::{FileTable, ParquetFile};
 use crate::decode::input::Input;
 use crate::decode::json::value::{Json, Object};
 use crate::decode::lines::{Chunk, Chunks};
@@ -32,6 +34,52 @@ pub struct ReadOptions {
     pub columns: Choices,
     pub encoding: Option<&'static Encoding>,
     pub samples: Option<i64>,
+    pub judge: Judge,
+    pub rows: Option<String>,
+    pub wide: bool,
+    pub select: Option<String>,
+    /// The columns of `--accept`.
+    pub accepted: Vec<String>,
+    /// The ids of `--tasks`.
+    pub listed_tasks: Option<IndexSet<String>>,
+    /// Whether a flag or the pattern names the model.
+    pub model_is_given: bool,
+    /// Whether a workbook's table is its first sheet, whatever the others hold.
+    pub takes_first_sheet: bool,
+}
+
+impl ReadOptions {
+    /// Whether an option says that the files are tables, whoever wrote them.
+    pub fn asks_for_a_table(&self) -> bool {
+        self.rows.is_some() || self.wide || self.select.is_some() || self.format.as_deref() == Some("table")
+    }
+}
+
+/// Runs a query in which a file's rows are the table `file`, and gives its result.
+pub type Select<'a> = &'a (dyn Fn(&str, FileTable) -> Result<ParquetFile> + Sync);
+
+/// Finds the lines of values in a document. Counting from the top each time would be quadratic, so it goes on from
+/// the last.
+pub struct LineFinder<'a> {
+    document: &'a str,
+    counted_to: usize,
+    line: u64,
+}
+
+impl LineFinder<'_> {
+    /// The line that a value starts on, unless it comes from another text.
+    pub fn line_of(&mut self, value: Json<'_>) -> Option<u64> {
+        let offset = (value.raw().as_ptr() as usize).checked_sub(self.document.as_ptr() as usize)?;
+        if offset >= self.document.len() {
+            return None;
+        }
+        if offset < self.counted_to {
+            (self.counted_to, self.line) = (0, 1);
+        }
+        self.line += line_at(&self.document.as_bytes()[self.counted_to..], offset - self.counted_to) - 1;
+        self.counted_to = offset;
+        Some(self.line)
+    }
 }
 
 /// What all the files of one ingest share.
@@ -39,8 +87,11 @@ pub struct Context<'a> {
     pub stage: &'a Stage,
     pub pool: &'a Pool,
     pub options: &'a ReadOptions,
+    pub select: Select<'a>,
     /// Every file that the ingest reads.
     pub paths: BTreeSet<PathBuf>,
+    /// What readers have worked out from a whole folder, so that not each of its files has to.
+    pub folder_notes: Mutex<HashMap<PathBuf, Vec<String>>>,
 }
 
 /// A file that is being read.
@@ -75,6 +126,16 @@ impl<'a> ResultFile<'a> {
         mem::take(&mut lock(&self.pieces))
     }
 
+    /// How many runs the reader has found.
+    pub fn piece_count(&self) -> usize {
+        lock(&self.pieces).len()
+    }
+
+    /// Forgets every row, so that the file can be read in another way.
+    pub fn discard_pieces(&self) {
+        lock(&self.pieces).drain(..).for_each(|(_, piece)| self.context.stage.discard(piece));
+    }
+
     /// The document, if it is one JSON object.
     pub fn object(&self) -> Option<&Object<'a>> {
         if let Shape::Object(object) = &self.shape { Some(object) } else { None }
@@ -99,6 +160,24 @@ impl<'a> ResultFile<'a> {
         [".gz", ".zst", ".zstd", ".bak"].iter().fold(&*name, |name, ending| name.trim_end_matches(ending)).into()
     }
 
+    /// The name that tells the file from others like it: its own without its ending, or else its folder's.
+    pub fn own_name(&self) -> String {
+        let name = self.name();
+        let stem = name.split(".json").next().unwrap_or_default();
+        let is_vague = ["result", "results", "report", "output", "eval", "score", "summary"].contains(&stem);
+        if is_vague { self.folder_name(1) } else { stem.into() }
+    }
+
+    /// Whether this ingest reads at least two more files that differ from this one only in their [`Self::own_name`].
+    pub fn has_many_siblings(&self) -> bool {
+        let up = if self.name().starts_with(&self.own_name()) { 1 } else { 2 };
+        let is_sibling = |path: &&PathBuf| {
+            path.ancestors().nth(up) == Some(self.folder(up)) && path.extension() == self.path.extension()
+        };
+        let under = self.context.paths.range(PathBuf::from(self.folder(up))..);
+        under.take_while(|path| path.starts_with(self.folder(up))).filter(is_sibling).nth(2).is_some()
+    }
+
     /// The folder `up` levels above the file.
     pub fn folder(&self, up: usize) -> &'a Path {
         self.path.ancestors().nth(up).unwrap_or(Path::new(""))
@@ -112,6 +191,17 @@ impl<'a> ResultFile<'a> {
     /// The file's text, from its beginning.
     pub fn text(&self) -> Result<Stream> {
         self.input.text(self.context.options.encoding)
+    }
+
+    /// What counts as a pass.
+    pub fn judge(&self) -> &'a Judge {
+        &self.context.options.judge
+    }
+
+    /// The column that the user chose for a role.
+    pub fn chosen(&self, role: Role) -> Option<&'a str> {
+        let mut choices = self.context.options.columns.roles.iter();
+        choices.find(|(chosen, column)| *chosen == role && !column.is_empty()).map(|(_, column)| &**column)
     }
 
     /// Whether this ingest reads `path` too.
@@ -137,16 +227,15 @@ impl<'a> ResultFile<'a> {
 
     /// Runs `read`, and places its error at the line where `value` starts.
     pub fn at<T>(&self, value: Json<'_>, read: impl FnOnce() -> Result<T>) -> Result<T> {
-        read().map_err(|error| match self.offset_of(value) {
-            Some(offset) => error.at_line(line_at(self.document.as_bytes(), offset)),
+        read().map_err(|error| match self.line_finder().line_of(value) {
+            Some(line) => error.at_line(line),
             None => error,
         })
     }
 
-    /// Where a value starts in the document, unless it comes from another text.
-    fn offset_of(&self, value: Json<'_>) -> Option<usize> {
-        let offset = (value.raw().as_ptr() as usize).checked_sub(self.document.as_ptr() as usize)?;
-        (offset < self.document.len()).then_some(offset)
+    /// A finder of lines that starts at the top of the document.
+    pub fn line_finder(&self) -> LineFinder<'a> {
+        LineFinder { document: self.document, counted_to: 0, line: 1 }
     }
 
     /// Calls `read` on each member of an object from task id to results.
@@ -217,13 +306,9 @@ impl<'a> ResultFile<'a> {
             Shape::Lines(_) => Chunks::new(self.text()?).try_for_each(|chunk| chunk?.records(&mut each)),
             Shape::Object(only) => each(1, only).map_err(|error| error.at_line(1)),
             Shape::Records { all, .. } => {
-                // Lines are counted on from the record before, since counting from the top would be quadratic.
-                let mut counted_to = 0;
-                let mut line = 1;
+                let mut lines = self.line_finder();
                 for record in all {
-                    let offset = self.offset_of(*record).unwrap_or(counted_to);
-                    line += line_at(&self.document.as_bytes()[counted_to..], offset - counted_to) - 1;
-                    counted_to = offset;
+                    let line = lines.line_of(*record).unwrap_or(1);
                     record.object().and_then(|record| each(line, &record)).map_err(|error| error.at_line(line))?;
                 }
                 Ok(())

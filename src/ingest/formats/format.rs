@@ -20,6 +20,11 @@ pub trait Format: Sync {
         false
     }
 
+    /// Whether its files are read as tables are, so that `--select`, `--rows` and `--wide` apply to them.
+    fn is_a_table(&self) -> bool {
+        false
+    }
+
     /// Writes the file's rows to the stage.
     fn read(&self, file: &ResultFile<'_>) -> Result<Facts>;
 }

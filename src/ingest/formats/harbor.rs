@@ -1,8 +1,9 @@
 //! Harbor: a `result.json` for each trial, or the job's own where the trials' are gone.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::prelude::*;
+use crate::pool::lock;
 
 /// The reader of Harbor.
 pub struct Harbor;
@@ -17,30 +18,36 @@ impl Format for Harbor {
     }
 
     fn recognises(&self, file: &ResultFile<'_>) -> bool {
-        file.object().is_some_and(|result| {
+        let is_a_result = |result: &Object<'_>| {
             result.has_all(&["task_name", "trial_name"]) || result.has_all(&["n_total_trials", "stats"])
-        })
+        };
+        file.object().is_some_and(is_a_result) || is_inside_a_trial(file)
     }
 
     fn read(&self, file: &ResultFile<'_>) -> Result<Facts> {
+        if is_inside_a_trial(file) {
+            return Err(summary("what a Harbor trial's agent or verifier wrote"));
+        }
         let result = file.need_object()?;
         if !result.has("n_total_trials") {
-            trial(file, result)?;
-            let tags = known([("agent_version", result.get("agent_info").get("version"))]);
             let in_job = result.get("trial_name").name() == Some(file.folder_name(1)) || file.name() == "result.json";
+            trial(file, result, &if in_job { job_rewards(file) } else { Vec::new() })?;
             return Ok(Facts {
                 folder: Some(file.folder(if in_job { 2 } else { 1 }).into()),
-                tags,
+                tags: known([("agent_version", result.get("agent_info").get("version"))]),
+                score_name: Some("reward".into()),
                 ..Facts::default()
             });
         }
         if file.also_reads_under(file.folder(1), |path| path.ends_with("result.json")) {
             return Err(summary("Harbor's summary of the trials beneath it"));
         }
-        let mut facts = Facts::default();
+        let mut facts = Facts { score_name: Some("reward".into()), ..Facts::default() };
+        let names: BTreeSet<String> = result.get("trial_results").items().flat_map(reward_names).collect();
+        let names = Vec::from_iter(names);
         let mut trials = result.get("trial_results").items().peekable();
         let count = match trials.peek() {
-            Some(_) => trials.try_fold(0, |count, one| trial(file, &one.object()?).map(|()| count + 1))?,
+            Some(_) => trials.try_fold(0, |count, one| trial(file, &one.object()?, &names).map(|()| count + 1))?,
             None => job(file, result, &mut facts)?,
         };
         if let Some(planned) = result.get("n_total_trials").count().filter(|&planned| planned != count as i64) {
@@ -53,13 +60,51 @@ impl Format for Harbor {
     }
 }
 
+/// A verifier may write another harness's files, such as SWE-bench's report. Only the trial's own result counts.
+fn is_inside_a_trial(file: &ResultFile<'_>) -> bool {
+    let is_a_trials_folder = |up: usize| {
+        ["agent", "verifier", "artifacts", "steps"].contains(&&*file.folder_name(up))
+            && file.folder_name(up + 1).contains("__")
+            && file.also_reads(&file.folder(up + 1).join("result.json"))
+    };
+    !file.named && (1..6).any(is_a_trials_folder)
+}
+
+fn reward_names(result: Json<'_>) -> Vec<String> {
+    result.get("verifier_result").get("rewards").members().keys().map(String::from).collect()
+}
+
+/// The names of the rewards that any trial of the file's job has. A trial that cannot be read gets its own error.
+fn job_rewards(file: &ResultFile<'_>) -> Vec<String> {
+    let find = || {
+        let trials = std::fs::read_dir(file.folder(2)).into_iter().flatten().flatten();
+        let results = trials.map(|trial| trial.path().join(file.path.file_name().unwrap_or_default()));
+        let names =
+            results.flat_map(|path| file.companion(&path, |result| Ok(reward_names(result))).unwrap_or_default());
+        names.collect::<BTreeSet<String>>().into_iter().collect()
+    };
+    lock(&file.context.folder_notes).entry(file.folder(2).into()).or_insert_with(find).clone()
+}
+
+/// A trial's rewards, with 0 for each of the job's that it lacks, as in Harbor's own mean.
+fn completed<'a>(own: &[(&'a str, f64)], names: impl Iterator<Item = &'a str>) -> Vec<(&'a str, f64)> {
+    let lacking = names.filter(|name| !own.is_empty() && own.iter().all(|(other, _)| other != name));
+    own.iter().copied().chain(lacking.map(|name| (name, 0.0))).collect()
+}
+
 /// The agent labels its model's run, and stands in for the model where there is none.
 fn run_fields(agent: Option<String>, model: Option<String>, dataset: Option<String>) -> RunFields {
     RunFields { label: model.as_ref().and(agent.clone()), model: model.or(agent), dataset, ..RunFields::default() }
 }
 
 /// Writes one trial. `reward`, or the only reward, is suite base; others keep their names.
-fn write(out: &mut StageWriter<'_>, rewards: &[(&str, f64)], fault: Outcome<'_>, sample: &Sample<'_>) -> Result<()> {
+fn write(
+    out: &mut StageWriter<'_>,
+    rewards: &[(&str, f64)],
+    fault: Outcome<'_>,
+    sample: &Sample<'_>,
+    judge: &Judge,
+) -> Result<()> {
     let timed_out = fault.raw_status.as_deref() == Some("AgentTimeoutError");
     if rewards.is_empty() {
         let status = if timed_out { Status::Timeout } else { Status::Error };
@@ -68,7 +113,7 @@ fn write(out: &mut StageWriter<'_>, rewards: &[(&str, f64)], fault: Outcome<'_>,
 
     for (at, &(name, reward)) in rewards.iter().enumerate() {
         let suite = out.suite(if name == "reward" || rewards.len() == 1 { BASE } else { name })?;
-        let Outcome { status, score, .. } = Outcome::scored(reward);
+        let Outcome { status, score, .. } = judge.scored(reward);
         let status = if timed_out && !status.passed() { Status::Timeout } else { status };
         let key = if at == 0 { Key::Next } else { Key::Same };
         out.verdict(suite, key, &Outcome { status, score, ..fault.clone() }, sample)?;
@@ -76,8 +121,8 @@ fn write(out: &mut StageWriter<'_>, rewards: &[(&str, f64)], fault: Outcome<'_>,
     Ok(())
 }
 
-/// Reads one trial's own result.
-fn trial(file: &ResultFile<'_>, result: &Object<'_>) -> Result<()> {
+/// Reads one trial's own result. `names` are those of its job's rewards.
+fn trial(file: &ResultFile<'_>, result: &Object<'_>, names: &[String]) -> Result<()> {
     if ["verifier_result", "exception_info", "agent_info"].iter().all(|key| !result.has(key)) {
         return Err(summary("a Harbor trial's settings"));
     }
@@ -92,6 +137,7 @@ fn trial(file: &ResultFile<'_>, result: &Object<'_>) -> Result<()> {
     let valid = result.get("reward_valid").boolean() != Some(false);
     let rewards: Vec<(&str, f64)> =
         given.entries.iter().filter(|_| valid).filter_map(|(name, value)| Some((&**name, value.number()?))).collect();
+    let rewards = completed(&rewards, names.iter().map(String::as_str));
     let exception = result.get("exception_info").members();
     let fault = Outcome {
         message: exception.get("exception_message").text(),
@@ -100,7 +146,8 @@ fn trial(file: &ResultFile<'_>, result: &Object<'_>) -> Result<()> {
     let sample = usage(result);
 
     file.write(fields, |out| {
-        out.task(&result.need("task_name", Json::name)?).and_then(|_| write(out, &rewards, fault, &sample))
+        out.task(&result.need("task_name", Json::name)?)
+            .and_then(|_| write(out, &rewards, fault, &sample, file.judge()))
     })
 }
 
@@ -166,9 +213,10 @@ fn job(file: &ResultFile<'_>, result: &Object<'_>, facts: &mut Facts) -> Result<
                 out.task(name.rsplit_once("__").map_or(name, |(task, _)| task))?;
                 write(
                     out,
-                    &trial.rewards,
+                    &completed(&trial.rewards, rewards.keys()),
                     Outcome::new(Status::Error, trial.exception.map(Into::into)),
                     &Sample::UNKNOWN,
+                    file.judge(),
                 )
             })
         })?;

@@ -2,6 +2,7 @@
 
 use crate::decode::json::value::Json;
 use crate::error::{Error, Skip};
+use crate::model::names::short_hash;
 use crate::model::run::{Reported, Tags, check_temperature};
 
 /// The error for a file that holds no results. It is skipped unless the user named it.
@@ -26,6 +27,24 @@ pub fn reported(suite: &str, scores: Json<'_>, prefix: &str) -> Vec<Reported> {
         Some(Reported::new(suite, key.strip_prefix(prefix)?.parse().ok()?, score.number()?))
     };
     scores.members().entries.iter().filter_map(|(key, score)| read(key, *score)).collect()
+}
+
+/// The id of a task that only its prompt names. Stores hold these, so it must never change.
+pub fn prompt_id(prompt: &str) -> String {
+    // A chat is the same however its JSON is spaced or escaped.
+    let chat = prompt.starts_with(['[', '{']).then(|| serde_json::from_str::<serde_json::Value>(prompt).ok()).flatten();
+    match chat {
+        Some(mut chat) => {
+            chat.sort_all_objects();
+            short_hash(&chat.to_string())
+        }
+        None => short_hash(prompt.trim()),
+    }
+}
+
+/// A stated score that is in per cent, as a fraction.
+pub fn percent(stated: Reported) -> Reported {
+    Reported { score: stated.score / 100.0, ..stated }
 }
 
 /// A temperature from a file's content or name.

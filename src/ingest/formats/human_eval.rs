@@ -24,8 +24,13 @@ impl Format for HumanEval {
         })
     }
 
+    fn is_a_table(&self) -> bool {
+        true
+    }
+
     fn read(&self, file: &ResultFile<'_>) -> Result<Facts> {
         // The harness copies whatever else the input had. None of that is its verdict.
-        read_table(file, &["status", "score", "scores", "reward", "n", "count", "c", "tags"])
+        let ignored = &["status", "score", "scores", "reward", "n", "count", "c", "tags"];
+        read_table(file, Preset { format: Some(self.name()), grade_is_known: true, ignored, ..Preset::default() })
     }
 }

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::livecodebench_site::{is_performances, read_performances};
 use super::prelude::*;
 
 /// The reader of LiveCodeBench.
@@ -17,11 +18,14 @@ impl Format for LiveCodeBench {
     }
 
     fn recognises(&self, file: &ResultFile<'_>) -> bool {
-        let Shape::Records { all: records, first } = &file.shape else { return false };
+        let Shape::Records { all: records, first } = &file.shape else { return is_performances(file) };
         first.has_all(&["question_id", "graded_list"]) || (first.has_all(&["pass@1", "detail"]) && records.len() > 1)
     }
 
     fn read(&self, file: &ResultFile<'_>) -> Result<Facts> {
+        if is_performances(file) {
+            return read_performances(file);
+        }
         if let Shape::Records { all, first } = &file.shape
             && !first.has("graded_list")
             && let [scores, verdicts, ..] = all[..]
@@ -37,8 +41,7 @@ impl Format for LiveCodeBench {
         })?;
 
         let short = file.name().strip_suffix("_all.json").map(|stem| format!("{stem}.json")).unwrap_or_default();
-        let reported =
-            file.companion(&file.folder(1).join(short), |parts| Ok(reported(BASE, parts.first(), "pass@")))?;
+        let reported = file.companion(&file.folder(1).join(short), |parts| Ok(stated_scores(file, parts.first())))?;
         Ok(Facts { reported, ..Facts::default() })
     }
 }
@@ -57,6 +60,23 @@ fn run_fields(file: &ResultFile<'_>) -> RunFields {
     fields
 }
 
+/// Code execution alone states its scores in per cent.
+fn stated_scores(file: &ResultFile<'_>, scores: Json<'_>) -> Vec<Reported> {
+    let stated = reported(BASE, scores, "pass@");
+    let is_in_percent = file.name().contains("codeexecution") || stated.iter().any(|stated| stated.score > 1.0);
+    if is_in_percent { stated.into_iter().map(percent).collect() } else { stated }
+}
+
+/// A question has several inputs to execute, or several tests to predict, and each is a task.
+fn task_id(task: &Object<'_>) -> Result<String> {
+    let question = task.need("question_id", Json::name)?;
+    Ok(match (task.get("id").name(), task.get("test_id").name()) {
+        (Some(id), _) if task.has("function_name") => id,
+        (_, Some(test)) => format!("{question}#{test}"),
+        _ => question,
+    })
+}
+
 /// Reads `_eval.json`, unless the fuller file beside it is read.
 fn read_short_form<'a>(file: &ResultFile<'a>, scores: Json<'_>, verdicts: Json<'a>) -> Result<Facts> {
     let full_name = file.name().replace("_eval.json", "_eval_all.json");
@@ -73,7 +93,7 @@ fn read_short_form<'a>(file: &ResultFile<'a>, scores: Json<'_>, verdicts: Json<'
     })?;
     let warning =
         "the file has no question ids, so its tasks are positions and match no other run's; `_eval_all.json` has them";
-    Ok(Facts { reported: reported(BASE, scores, "pass@"), warnings: vec![warning.into()], ..Facts::default() })
+    Ok(Facts { reported: stated_scores(file, scores), warnings: vec![warning.into()], ..Facts::default() })
 }
 
 /// -3 is one test's time limit, and -1 the overall one.
@@ -82,7 +102,7 @@ fn failure(code: &str) -> Status {
 }
 
 fn by_question(out: &mut StageWriter<'_>, task: &Object<'_>) -> Result<()> {
-    out.task(&task.need("question_id", Json::name)?)?;
+    out.task(&task_id(task)?)?;
     let mut attributes =
         known(["difficulty", "platform", "contest_id", "contest_date"].map(|key| (key, task.get(key))));
     if let Some(date) = attributes.get_mut("contest_date") {

@@ -1,10 +1,12 @@
 //! lm-evaluation-harness: a row for each document and filter. Filters and metrics are suites, never samples.
 
+use std::collections::HashMap;
+
 use indexmap::IndexMap;
 
+use super::metrics::{hidden_failures, passes_behind};
 use super::prelude::*;
-use crate::model::verdict::Tally;
-use crate::stats::subsets::pass_at_k;
+use crate::words::comma_separated;
 
 /// The reader of lm-evaluation-harness.
 pub struct LmEval;
@@ -25,6 +27,10 @@ impl Format for LmEval {
     }
 
     fn read(&self, file: &ResultFile<'_>) -> Result<Facts> {
+        if file.object().is_some_and(|document| document.get("results").members().first().members().has("examples")) {
+            return Err(no_results("evalchemy's results, which hold each answer but no verdict on it")
+                .with_hint("compare the answers with the expected ones, and write the verdicts to a table"));
+        }
         if file.object().is_some_and(|document| document.has("configs")) {
             return Err(summary("lm-eval's summary (`--log_samples` writes the samples)"));
         }
@@ -69,8 +75,42 @@ const NOT_METRICS: [&str; 11] = [
     "target_hash",
 ];
 
-fn filter(row: &Object<'_>) -> String {
-    row.get("filter").name().unwrap_or("none".into())
+/// The names of the filters, where the rows do not give them. Each then repeats every document, one after another.
+fn unnamed_filters(file: &ResultFile<'_>, config: Json<'_>) -> Result<Vec<String>> {
+    if file.first_record().is_some_and(|first| first.has("filter")) {
+        return Ok(Vec::new());
+    }
+    let mut answers: HashMap<String, Vec<String>> = HashMap::new();
+    file.records(|_, row| {
+        answers.entry(row.need("doc_id", Json::name)?).or_default().push(row.get("filtered_resps").raw().into());
+        Ok(())
+    })?;
+
+    let count = answers.values().next().map_or(0, Vec::len);
+    let named: Vec<String> = config.get("filter_list").items().filter_map(|filter| filter.get("name").name()).collect();
+    let differ = answers.values().any(|own| own.iter().any(|answer| *answer != own[0]));
+    Ok(match answers.values().all(|own| own.len() == count) {
+        true if named.len() == count => named,
+        true if differ => (1..=count).map(|number| format!("filter{number}")).collect(),
+        _ => Vec::new(),
+    })
+}
+
+/// Calls `each` with every row's line, its filter and the row.
+fn each_row(
+    file: &ResultFile<'_>,
+    unnamed: &[String],
+    mut each: impl FnMut(u64, &str, &Object<'_>) -> Result<()>,
+) -> Result<()> {
+    let mut times_seen: HashMap<String, usize> = HashMap::new();
+    file.records(|line, row| {
+        if unnamed.is_empty() {
+            return each(line, row.get("filter").name().as_deref().unwrap_or("none"), row);
+        }
+        let times = times_seen.entry(row.need("doc_id", Json::name)?).or_default();
+        *times += 1;
+        each(line, &unnamed[*times - 1], row)
+    })
 }
 
 fn metric(row: &Object<'_>, name: &str) -> Option<f64> {
@@ -82,12 +122,12 @@ fn k_of(metric: &str) -> Option<i64> {
 }
 
 /// The file's metrics that can be verdicts.
-fn graders(file: &ResultFile<'_>, config: Json<'_>) -> Result<Vec<Grader>> {
+fn graders(file: &ResultFile<'_>, results: &Results<'_>, unnamed: &[String]) -> Result<Vec<Grader>> {
     let mut found: IndexMap<(String, String), Grader> = IndexMap::new();
-    file.records(|_, row| {
+    each_row(file, unnamed, |_, filter, row| {
         for name in row.keys().filter(|name| !NOT_METRICS.contains(name)) {
-            let grader = found.entry((filter(row), name.into())).or_insert_with(|| Grader {
-                filter: filter(row),
+            let grader = found.entry((filter.into(), name.into())).or_insert_with(|| Grader {
+                filter: filter.into(),
                 metric: name.into(),
                 suite: String::new(),
                 rows: 0,
@@ -102,9 +142,7 @@ fn graders(file: &ResultFile<'_>, config: Json<'_>) -> Result<Vec<Grader>> {
         Ok(())
     })?;
 
-    let is_a_cost = |entry: &Json<'_>| entry.get("higher_is_better").boolean() == Some(false);
-    let costs: Vec<String> =
-        config.get("metric_list").items().filter(is_a_cost).filter_map(|entry| entry.get("metric").name()).collect();
+    let costs = results.costs();
     // pass@2 and pass@8 are two views of one count.
     let least_k = found.values().filter_map(|grader| k_of(&grader.metric)).min();
     let mut graders: Vec<Grader> = found.into_values().collect();
@@ -141,6 +179,15 @@ impl<'a> Results<'a> {
         self.document.get(section).get(self.task.unwrap_or_default())
     }
 
+    /// The metrics that are better when they are lower.
+    fn costs(&self) -> Vec<String> {
+        let is_a_cost = |entry: &Json<'_>| entry.get("higher_is_better").boolean() == Some(false);
+        let listed = self.of_task("configs").get("metric_list").items().filter(is_a_cost);
+        let directions = self.of_task("higher_is_better").members().entries.into_iter();
+        let lower = directions.filter(|(_, higher)| higher.boolean() == Some(false)).map(|(name, _)| name.into_owned());
+        lower.chain(listed.filter_map(|entry| entry.get("metric").name()).filter(|name| !name.contains('\n'))).collect()
+    }
+
     fn run_fields(&self) -> RunFields {
         // The command line's settings beat the task's, and are either an object or a text such as `a=1,b=2`.
         let overrides = self.document.get("config").get("gen_kwargs");
@@ -161,6 +208,8 @@ impl<'a> Results<'a> {
         let mut facts = Facts {
             name: self.task.map(|_| file.folder(1).join(file.folder_name(1).replace("__", "--"))),
             tags: known([("num_fewshot", self.of_task("n-shot")), ("git_hash", self.document.get("git_hash"))]),
+            score_name: Some(graders[0].metric.clone()),
+            stated_name: Some(graders[0].metric.clone()),
             ..Facts::default()
         };
         if let [only] = graders {
@@ -185,66 +234,61 @@ impl<'a> Results<'a> {
 }
 
 fn read_samples(file: &ResultFile<'_>, results: &Results<'_>) -> Result<Facts> {
-    let graders = graders(file, results.of_task("configs"))?;
+    let unnamed = unnamed_filters(file, results.of_task("configs"))?;
+    let graders = graders(file, results, &unnamed)?;
     if graders.is_empty() {
-        return Err(no_results("lm-eval samples with no verdict: no metric is between 0 and 1 on every row"));
+        let mut costs = results.costs();
+        costs.dedup();
+        return Err(no_results(match costs[..] {
+            [] => "lm-eval samples with no verdict: no metric is between 0 and 1 on every row".into(),
+            _ => format!(
+                "lm-eval samples with no verdict: lower is better in {}",
+                comma_separated(costs.iter().map(|name| quoted(name)))
+            ),
+        }));
     }
 
     let mut unsure = 0;
     file.write(results.run_fields(), |out| {
-        file.records(|line, row| {
+        each_row(file, &unnamed, |line, filter, row| {
             out.line = line;
             out.task(&row.need("doc_id", Json::name)?)?;
             let doc = row.get("doc").members();
             out.describe(&known(["category", "subject", "difficulty", "level"].map(|key| (key, doc.get(key)))))?;
-            let own_filter = filter(row);
-            graders
-                .iter()
-                .filter(|grader| grader.filter == own_filter)
-                .try_for_each(|grader| write(out, row, grader, &mut unsure))
+            let mut own = graders.iter().filter(|grader| grader.filter == filter);
+            own.try_for_each(|grader| write(out, row, grader, file.judge(), &mut unsure))
         })
     })?;
 
     let mut facts = results.facts(file, &graders);
-    if unsure > 0 {
-        facts.warnings.push(format!(
-            "{} with a {} of 1, which hides a few failures; c is taken as n, so a smaller k may read high",
-            counted(unsure, "task"),
-            graders[0].metric
-        ));
-    }
+    facts.warnings.extend(hidden_failures(unsure, &graders[0].metric));
     Ok(facts)
 }
 
 /// Writes one grader's verdict on a row, or its counts where the row has several responses.
 /// `unsure` counts the rows whose metric does not tell c.
-fn write(out: &mut StageWriter<'_>, row: &Object<'_>, grader: &Grader, unsure: &mut usize) -> Result<()> {
+fn write(
+    out: &mut StageWriter<'_>,
+    row: &Object<'_>,
+    grader: &Grader,
+    judge: &Judge,
+    unsure: &mut usize,
+) -> Result<()> {
     let value =
         metric(row, &grader.metric).ok_or_else(|| Error::input(format!("the row lacks {}", quoted(&grader.metric))))?;
     let suite = out.suite(&grader.suite)?;
     let responses = row.get("resps").first();
-    let n = responses.items().count() as i64;
+
+    // The metric is of the responses that the filter kept.
+    let kept = row.get("filtered_resps").first();
+    let n = if kept.raw() == "[]" { responses } else { kept }.items().count() as i64;
 
     if let Some(k) = k_of(&grader.metric).filter(|_| n > 1) {
-        let c = correct(n, k, value)?;
+        let c = passes_behind(n, k, value)?;
         *unsure += usize::from(k > 1 && c == n);
         return out.counts(suite, Tally { n, c, ..Tally::default() });
     }
     let answer = row.get("filtered_resps").first().string().filter(|answer| answer != "[invalid]");
-    let outcome = Outcome { answer, ..Outcome::scored(value) };
+    let outcome = Outcome { answer, ..judge.scored(value) };
     out.verdict(suite, Key::Number(0), &outcome, &Sample::code(responses.first().string()))
-}
-
-/// The c that gives this pass@k; the largest, where several do.
-fn correct(n: i64, k: i64, value: f64) -> Result<i64> {
-    let mut best = None;
-    let mut least_gap = 1e-6;
-    for c in 0..=n {
-        let gap = pass_at_k(n, c, k)?.map_or(1.0, |chance| (chance - value).abs());
-        if gap <= least_gap {
-            best = Some(c);
-            least_gap = gap;
-        }
-    }
-    best.ok_or_else(|| Error::input(format!("no count of {n} samples gives a pass@{k} of {value}")))
 }

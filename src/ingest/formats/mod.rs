@@ -5,44 +5,67 @@
 //! `naming` and `merge` to decide.
 
 mod aider;
+mod bfcl;
 mod bigcode;
 mod bigcodebench;
 mod cruxeval;
 mod eval_arena;
 mod evalplus;
+mod evalscope;
+mod every_eval_ever;
 pub mod facts;
 pub mod file;
 mod format;
 mod harbor;
+mod helm;
 mod helpers;
 mod human_eval;
 mod inspect;
+pub mod judge;
+mod kernelbench;
+mod lighteval;
 mod livecodebench;
+mod livecodebench_site;
 mod lm_eval;
+mod matharena;
+mod metrics;
 mod multipl_e;
 mod nemo_skills;
+mod opencompass;
 mod own_table;
 mod prelude;
+mod promptfoo;
+mod qwen_math;
 mod sniff;
 mod swebench;
 pub mod table;
 mod tau;
 mod tau2;
 mod terminal_bench;
+mod verifiers;
+mod verl;
 
+use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use self::facts::StagedFile;
-use self::file::{Context, ResultFile};
+use self::file::{Context, ReadOptions, ResultFile};
 use self::format::Format;
 use self::helpers::no_results;
 use self::sniff::{RERUN, Sniffed};
+use self::table::file_table::as_it_stands;
+use super::stage::Stage;
+use crate::decode::columnar::FileTable;
+use crate::decode::guarded;
 use crate::decode::input::Input;
 use crate::error::{Error, Result};
+use crate::pool::Pool;
+use crate::progress::Progress;
 
 /// The first that recognises a file reads it. The last takes any.
 const FORMATS: &[&dyn Format] = &[
+    &harbor::Harbor,
     &inspect::Inspect,
     &bigcodebench::BigCodeBench,
     &evalplus::EvalPlus,
@@ -51,7 +74,6 @@ const FORMATS: &[&dyn Format] = &[
     &livecodebench::LiveCodeBench,
     &bigcode::Bigcode,
     &terminal_bench::TerminalBench,
-    &harbor::Harbor,
     &swebench::SweBench,
     &aider::Aider,
     &lm_eval::LmEval,
@@ -60,6 +82,18 @@ const FORMATS: &[&dyn Format] = &[
     &nemo_skills::NemoSkills,
     &eval_arena::EvalArena,
     &human_eval::HumanEval,
+    &bfcl::Bfcl,
+    &evalscope::EvalScope,
+    &every_eval_ever::EveryEvalEver,
+    &helm::Helm,
+    &kernelbench::KernelBench,
+    &lighteval::Lighteval,
+    &matharena::MathArena,
+    &opencompass::OpenCompass,
+    &promptfoo::Promptfoo,
+    &qwen_math::QwenMath,
+    &verifiers::Verifiers,
+    &verl::Verl,
     &own_table::OwnTable,
 ];
 
@@ -88,17 +122,43 @@ pub fn stage_file(path: &Path, named: bool, input: &Arc<Input>, context: &Contex
     Ok(StagedFile { format: format.name(), sha256: input.sha256()?, bytes: input.size, facts, copy: None, pieces })
 }
 
+/// A file as a table for a query, whoever wrote it. Scratch files go to the disk of `scratch_folder`.
+pub fn open_as_table(path: &Path, scratch_folder: &Path) -> Result<FileTable> {
+    let context = Context {
+        stage: &Stage::new(scratch_folder.into(), 0, 1),
+        pool: &Pool::new(1),
+        options: &ReadOptions { takes_first_sheet: true, ..ReadOptions::default() },
+        select: &|_, table| Ok(table.parquet),
+        paths: BTreeSet::new(),
+        folder_notes: Mutex::default(),
+    };
+    let input = Input::open(path, scratch_folder, Progress::default())?;
+    guarded(|| {
+        let sniffed = Sniffed::new(path, &input, &context, is_marked)?;
+        let (shape, document) = sniffed.shape()?;
+        as_it_stands(&ResultFile::new(path, true, shape, document, sniffed.input.clone(), &context))
+    })
+}
+
 fn choose(file: &ResultFile<'_>) -> Result<&'static dyn Format> {
     let options = file.context.options;
     let mut formats = FORMATS.iter().copied();
     let Some(name) = &options.format else {
         // Whoever names their own columns has their own table.
-        let is_candidate = |format: &dyn Format| options.columns.is_empty() || !format.yields_to_columns();
+        let is_candidate = |format: &dyn Format| {
+            !options.asks_for_a_table() && (options.columns.is_empty() || !format.yields_to_columns())
+        };
         let found = formats.find(|&format| is_candidate(format) && format.recognises(file));
         return Ok(found.unwrap_or(&own_table::OwnTable));
     };
+
     let found = formats.find(|format| format.name() == name && (file.named || format.recognises(file)));
-    found.ok_or_else(|| no_results(format!("not a file of {name}")))
+    let found = found.ok_or_else(|| no_results(format!("not a file of {name}")))?;
+    if options.asks_for_a_table() && !found.is_a_table() {
+        return Err(Error::input(format!("`--select`, `--rows` and `--wide` are for tables, and not for {name}"))
+            .with_hint("leave out `--from` to read the file as a table"));
+    }
+    Ok(found)
 }
 
 /// Whether the beginning of a file that cannot be parsed shows it to be a result file.

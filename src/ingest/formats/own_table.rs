@@ -18,7 +18,16 @@ impl Format for OwnTable {
         true
     }
 
+    fn is_a_table(&self) -> bool {
+        true
+    }
+
     fn read(&self, file: &ResultFile<'_>) -> Result<Facts> {
-        read_table(file, &[])
+        let is_of_simple_evals = file.object().is_some_and(|document| document.has_all(&["score", "htmls", "convos"]));
+        if is_of_simple_evals && !file.context.options.asks_for_a_table() {
+            return Err(no_results("simple-evals' results, which hold each sample's verdict only within HTML")
+                .with_hint("have the evaluation write each example's id and score to a table"));
+        }
+        read_table(file, Preset::default())
     }
 }

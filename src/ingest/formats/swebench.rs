@@ -58,8 +58,9 @@ impl Format for SweBench {
 }
 
 /// An id takes the status of the first list that has it. `submitted_ids` is no guide: it ignores the run's filter.
-const RUN_REPORT: [(&str, Status); 5] = [
+const RUN_REPORT: [(&str, Status); 6] = [
     ("resolved_ids", Status::Pass),
+    ("infra_failure_ids", Status::Error),
     ("error_ids", Status::Error),
     ("unresolved_ids", Status::Fail),
     ("empty_patch_ids", Status::Fail),

@@ -22,9 +22,13 @@ impl Format for Tau {
 
     fn read(&self, file: &ResultFile<'_>) -> Result<Facts> {
         let name = file.name();
-        // The domain is no field, but the agent's instructions open with it.
-        let policy =
-            file.first_record().and_then(|first| first.get("traj").first().get("content").name()).unwrap_or_default();
+        // The domain is no field, but the agent's instructions open with it. A trial that crashed has none.
+        let instructions = |trial: Json<'_>| trial.get("traj").first().get("content").name();
+        let policy = match &file.shape {
+            Shape::Records { all, .. } => all.iter().find_map(|trial| instructions(*trial)),
+            _ => file.first_record().and_then(|first| first.get("traj").first().get("content").name()),
+        };
+        let policy = policy.unwrap_or_default();
         let clues = format!("{} {name}", policy.lines().next().unwrap_or_default()).to_lowercase();
         let domain =
             pattern!("airline|retail").find(&clues).map(|domain| format!("-{}", domain.as_str())).unwrap_or_default();
@@ -41,7 +45,7 @@ impl Format for Tau {
                 out.line = line;
                 out.task(&trial.need("task_id", Json::name)?)?;
                 let outcome = match trial.get("info").get("error").text() {
-                    None => rewarded(trial.need("reward", Json::number)?),
+                    None => file.judge().scored(trial.need("reward", Json::number)?),
                     message => Outcome { message, ..Outcome::new(Status::Error, None) },
                 };
                 out.verdict(BASE_ID, Key::Number(trial.need("trial", Json::count)? as u64), &outcome, &Sample::UNKNOWN)
@@ -51,9 +55,4 @@ impl Format for Tau {
         let model = name.trim_end_matches(".json").trim_end_matches(&domain);
         Ok(Facts { name: Some(file.folder(1).join(model)), ..Facts::default() })
     }
-}
-
-/// A reward within a millionth of 1 is a success.
-pub fn rewarded(reward: f64) -> Outcome<'static> {
-    Outcome::scored(if (reward - 1.0).abs() <= 1e-6 { 1.0 } else { reward })
 }

@@ -1,7 +1,6 @@
 //! tau2-bench: one file of simulations, or an index beside a folder of them.
 
 use super::prelude::*;
-use super::tau::rewarded;
 
 /// The reader of tau2-bench.
 pub struct Tau2;
@@ -27,6 +26,9 @@ impl Format for Tau2 {
         if document.has("termination_reason") {
             return Err(summary("one tau2 simulation, which its results.json lists"));
         }
+        if file.folder_name(1).ends_with("_discarded") && !file.named {
+            return Err(summary("simulations that tau2 discarded and ran again"));
+        }
         let info = document.get("info").object()?;
         let agent = info.get("agent_info").members();
         let domain = info.get("environment_info").get("domain_name").name();
@@ -44,7 +46,8 @@ impl Format for Tau2 {
             .unwrap_or(document.get("simulation_index"));
 
         file.write(fields, |out| {
-            list.items().try_for_each(|simulation| file.at(simulation, || write(out, &simulation.object()?)))
+            list.items()
+                .try_for_each(|simulation| file.at(simulation, || write(out, &simulation.object()?, file.judge())))
         })?;
 
         let tags = known([("user_llm", info.get("user_info").get("llm")), ("git_commit", info.get("git_commit"))]);
@@ -52,12 +55,12 @@ impl Format for Tau2 {
     }
 }
 
-fn write(out: &mut StageWriter<'_>, simulation: &Object<'_>) -> Result<()> {
+fn write(out: &mut StageWriter<'_>, simulation: &Object<'_>, judge: &Judge) -> Result<()> {
     out.task(&simulation.need("task_id", Json::name)?)?;
     let reason = simulation.get("termination_reason").text();
     let reward = simulation.get("reward_info").get("reward").number().or(simulation.get("reward").number());
     let mut outcome = match reward {
-        Some(reward) if reason.as_deref() != Some("infrastructure_error") => rewarded(reward),
+        Some(reward) if reason.as_deref() != Some("infrastructure_error") => judge.scored(reward),
         _ => Outcome::new(Status::Error, None),
     };
     if outcome.status == Status::Fail && reason.as_deref() == Some("timeout") {

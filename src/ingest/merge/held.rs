@@ -71,7 +71,11 @@ impl<'a> Held<'a> {
         // A replacement changes nothing only if it is exactly what it would replace.
         let new = || sorted_fingerprints(contributions.iter().flat_map(Contribution::sources));
         let is_same = match options.mode() {
-            Merge::Replace => sorted_fingerprints(holder.sources.iter()) == new(),
+            // A source with no round was stored by an earlier release, which may have read it differently.
+            Merge::Replace => {
+                sorted_fingerprints(holder.sources.iter()) == new()
+                    && holder.sources.iter().all(|source| source.details.round.is_some())
+            }
             Merge::ReplaceSuite => {
                 sorted_fingerprints(holder.sources.iter().filter(|source| source.may_have_any(replaced_suites)))
                     == new()
@@ -118,6 +122,11 @@ impl<'a> Held<'a> {
         };
         if source.options().is_none() {
             return Err(conflict("was stored only in part, so there is no telling which of its rows", holder)
+                .in_file(&file.entry.shown));
+        }
+
+        if self.gathered.options.select.is_some() {
+            return Err(conflict("has grown, and after `--select` there is no telling which rows", holder)
                 .in_file(&file.entry.shown));
         }
 

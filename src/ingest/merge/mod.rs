@@ -9,6 +9,7 @@
 //! said, so the result does not depend on the order that they came in. `passes` takes every task through those two.
 
 mod counts;
+pub mod doubts;
 pub mod draft;
 mod growth;
 pub mod held;

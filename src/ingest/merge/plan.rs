@@ -23,7 +23,8 @@ use crate::ingest::options::Merge;
 use crate::ingest::report::{IngestAction, IngestReport, IngestedRun, RunSize};
 use crate::ingest::stage::Stage;
 use crate::ingest::stage::piece::PieceId;
-use crate::model::run::{Identity, Run, Suite, Tags, now};
+use crate::model::names::short_hash;
+use crate::model::run::{Doubt, Identity, Run, RunDetails, Suite, Tags, now};
 use crate::model::source::Source;
 use crate::words::{counted, quoted};
 
@@ -41,7 +42,9 @@ pub struct PlannedRun {
     pub action: IngestAction,
     pub sources: SourceChanges,
     pub draft: Draft,
-    files: Vec<PathBuf>,
+    pub files: Vec<PathBuf>,
+    /// The doubts that the stored run did not have, each after its file.
+    pub new_doubts: Vec<(PathBuf, Doubt)>,
 }
 
 impl PlannedRun {
@@ -234,9 +237,21 @@ impl Merger<'_> {
             },
             sources: self.source_changes(&contributions, &draft, extended, &replaced_suites),
             draft,
+            new_doubts: self.new_doubts(&contributions, extended),
             files: contributions.iter().flat_map(|contribution| contribution.shown_paths(self.gathered)).collect(),
         });
         Ok(())
+    }
+
+    fn new_doubts(&self, contributions: &[Contribution], extended: Option<&Holder>) -> Vec<(PathBuf, Doubt)> {
+        let stored = extended.map_or(&[][..], |holder| &holder.run.details.doubts);
+        let mut new = Vec::new();
+        for contribution in contributions {
+            let unknown =
+                contribution.doubts.iter().filter(|doubt| !stored.iter().any(|old| old.is_about_the_same_as(doubt)));
+            new.extend(unknown.map(|doubt| (contribution.shown_paths(self.gathered).swap_remove(0), doubt.clone())));
+        }
+        new
     }
 
     fn holder(&self, identity: &Identity) -> Result<Option<Holder>> {
@@ -325,10 +340,13 @@ impl Merger<'_> {
 
         // A file's own score speaks of that file alone.
         let mut reported = Vec::new();
-        if extended.is_none() && contributions.len() == 1 {
+        let mut details = details_after(contributions, extended);
+        if let (None, [_], [only]) = (extended, contributions, &first.pieces[..]) {
+            let facts = &self.gathered.files[only.file].staged.facts;
             let mut seen = HashSet::new();
-            let stated = first.files(self.gathered).flat_map(|file| &file.staged.facts.reported);
-            reported.extend(stated.filter(|score| seen.insert((&score.suite, score.k))).cloned());
+            reported
+                .extend(facts.reported_for(only.piece).filter(|score| seen.insert((&score.suite, score.k))).cloned());
+            details.questions = facts.questions.clone();
         }
 
         let name = match stored {
@@ -350,7 +368,24 @@ impl Merger<'_> {
             ingested_at: now(),
             suites: Vec::new(),
             reported,
-            details: extended.map(|run| run.details.clone()).unwrap_or_default(),
+            details,
         })
     }
+}
+
+/// A run's doubts once it has these contributions. A file that has grown was checked whole, so its old doubts go.
+fn details_after(contributions: &[Contribution], extended: Option<&Run>) -> RunDetails {
+    let mut doubts = extended.map(|run| run.details.doubts.clone()).unwrap_or_default();
+    for contribution in contributions {
+        if matches!(&contribution.pieces[..], [only] if only.grown_from.is_some()) {
+            let origin = short_hash(&contribution.origin.to_string_lossy());
+            doubts.retain(|doubt| doubt.origin != origin);
+        }
+        for doubt in &contribution.doubts {
+            if doubts.iter().all(|known| known.message != doubt.message && !known.is_about_the_same_as(doubt)) {
+                doubts.push(doubt.clone());
+            }
+        }
+    }
+    RunDetails { doubts, questions: None }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::ingest::gather::{Gathered, GatheredFile};
 use crate::ingest::stage::piece::PieceId;
-use crate::model::run::{Identity, Tags};
+use crate::model::run::{Doubt, Identity, Tags};
 use crate::model::source::Source;
 
 /// What one file, or one run's folder, gives one run.
@@ -19,6 +19,8 @@ pub struct Contribution {
     /// Whether its base suite is really plus, as with a dataset called `humaneval+`.
     pub as_plus: bool,
     pub pieces: Vec<FilePiece>,
+    /// The reasons to think that its files were misread.
+    pub doubts: Vec<Doubt>,
 }
 
 /// A staged piece, and the file that it came from.

@@ -133,6 +133,7 @@ impl Namer<'_> {
                     model_was_given: given.model.is_some(),
                     as_plus,
                     pieces: Vec::new(),
+                    doubts: Vec::new(),
                 }
             });
             contribution.pieces.push(FilePiece { file: number, piece, source, grown_from: None });
@@ -169,7 +170,11 @@ fn reading_options(Gathered { options, listed_tasks, .. }: &Gathered<'_>) -> Val
         listed_tasks.as_ref().map(|ids| short_hash(&ids.iter().map(String::as_str).collect::<Vec<_>>().join("\n")));
     let first = json!([options.format, options.columns, options.encoding, options.samples, options.tags, listed]);
     // A later option counts only where it is used, so that the hashes of older sources still match.
-    if options.keep.is_empty() { first } else { json!([first, options.keep]) }
+    let second = if options.keep.is_empty() { first } else { json!([first, options.keep]) };
+    if !options.reshapes() {
+        return second;
+    }
+    json!([second, options.pass_at, options.verdicts, options.rows, options.wide, options.select])
 }
 
 /// Whether the dataset's name, such as `humaneval+`, says that the file's verdicts are those of plus.

@@ -6,6 +6,7 @@
 
 mod buffer;
 pub mod details;
+pub mod grades;
 pub mod piece;
 pub mod ranges;
 pub mod row;
@@ -75,6 +76,11 @@ impl Stage {
         let mut pieces = lock(&self.pieces);
         pieces.push(Piece::default());
         pieces.len() - 1
+    }
+
+    /// Frees the rows of a piece that no run will have.
+    pub fn discard(&self, piece: PieceId) {
+        lock(&self.pieces)[piece] = Piece::default();
     }
 
     /// What is known of a piece whose writers have finished.

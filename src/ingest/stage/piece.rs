@@ -4,6 +4,7 @@ use std::ops::{Range, RangeInclusive};
 
 use bytes::Bytes;
 
+use super::grades::Grades;
 use super::values::SuiteId;
 
 /// A piece's number in the stage.
@@ -71,6 +72,8 @@ pub struct Summary {
     pub lines: Option<RangeInclusive<u64>>,
     /// What every task id has before its `/`: `Some("")` when they disagree.
     pub family: Option<String>,
+    /// What each suite's verdicts add up to.
+    pub grades: Vec<(SuiteId, Grades)>,
 }
 
 impl Summary {
@@ -81,6 +84,21 @@ impl Summary {
             Some((_, rows)) => *rows += more,
             None => self.suite_rows.push((suite, more)),
         }
+    }
+
+    /// The totals of a suite, to add to.
+    #[inline]
+    pub fn grades_mut(&mut self, suite: SuiteId) -> &mut Grades {
+        let at = self.grades.iter().position(|(known, _)| *known == suite).unwrap_or_else(|| {
+            self.grades.push((suite, Grades::default()));
+            self.grades.len() - 1
+        });
+        &mut self.grades[at].1
+    }
+
+    /// The totals of a suite.
+    pub fn grades_of(&self, suite: SuiteId) -> Grades {
+        self.grades.iter().find(|(known, _)| *known == suite).map(|(_, grades)| *grades).unwrap_or_default()
     }
 
     /// Notes the line of another row.
@@ -117,6 +135,9 @@ impl Summary {
         }
         for &(suite, rows) in &other.suite_rows {
             self.count_rows(suite, rows);
+        }
+        for (suite, grades) in &other.grades {
+            self.grades_mut(*suite).add(grades);
         }
         if let Some(family) = &other.family {
             self.meet_family(family);

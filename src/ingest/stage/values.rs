@@ -52,7 +52,7 @@ impl<'a> Key<'a> {
 pub struct Outcome<'a> {
     pub status: Status,
     pub raw_status: Option<Cow<'a, str>>,
-    /// Only where it is neither 0 nor 1.
+    /// Only where it is not 1 for a pass, or 0 for anything else.
     pub score: Option<f64>,
     pub answer: Option<Cow<'a, str>>,
     pub selector: Option<f64>,
@@ -67,10 +67,9 @@ impl<'a> Outcome<'a> {
         Self { status, raw_status, ..Self::default() }
     }
 
-    /// The verdict that a score stands for: a pass is a score of at least 1.
-    pub fn scored(score: f64) -> Self {
-        let is_partial = score != 0.0 && score != 1.0;
-        Self { status: Status::of(score >= 1.0), score: is_partial.then_some(score), ..Self::default() }
+    /// A verdict, with the score that goes with it.
+    pub fn scored(status: Status, score: f64) -> Self {
+        Self { status, score: (score != f64::from(status.passed())).then_some(score), ..Self::default() }
     }
 }
 

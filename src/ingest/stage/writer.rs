@@ -148,6 +148,7 @@ impl<'a> StageWriter<'a> {
         summary.has_ids |= KeyKind::of(key) == KeyKind::Id;
         summary.has_positions |= KeyKind::of(key) == KeyKind::Next;
         summary.count_rows(suite, 1);
+        summary.grades_mut(suite).add_verdict(outcome);
 
         let row = Row { suite, status: outcome.status, known, ..self.blank_row(Body::Verdict, key) };
         self.push(row, sample.code.as_deref().unwrap_or_default())
@@ -165,6 +166,7 @@ impl<'a> StageWriter<'a> {
         encode_counts(&mut self.details, tally);
         self.summary().has_counts = true;
         self.summary().count_rows(suite, 1);
+        self.summary().grades_mut(suite).add_counts(tally);
         self.push(Row { suite, ..self.blank_row(Body::Counts, Key::Number(0)) }, "")
     }
 

@@ -41,6 +41,8 @@ pub struct Check {
     pub score: f64,
     /// Whether the score reaches the minimum.
     pub passed: bool,
+    /// Reasons to doubt the score.
+    pub warnings: Vec<String>,
     k: i64,
     minimum: f64,
     /// The run's row of `leaderboard`.
@@ -51,7 +53,8 @@ impl fmt::Display for Check {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [score, minimum] = [self.score, self.minimum].map(|fraction| rounded(100.0 * fraction, 2));
         let relation = if self.passed { "which reaches" } else { "below" };
-        write!(f, "{} is {score}%, {relation} the minimum of {minimum}%", subject(&self.run, &self.suite, self.k))
+        write!(f, "{} is {score}%, {relation} the minimum of {minimum}%", subject(&self.run, &self.suite, self.k))?;
+        self.warnings.iter().try_for_each(|warning| write!(f, " ({warning})"))
     }
 }
 
@@ -90,6 +93,7 @@ impl Session {
             suite: row.suite,
             score,
             passed: score >= minimum - TIE,
+            warnings: session.doubt_note(|name| name == run.name)?.into_iter().collect(),
             k,
             minimum,
             row: result.batch,

@@ -148,7 +148,13 @@ impl Comparer<'_> {
                 p_value(*p)
             )
         });
-        Ok(Comparison { rows: result.batch, regression, warnings: self.differing_conditions(suite)?, lines })
+
+        let mut warnings = self.differing_conditions(suite)?;
+        if let Some(doubt) = self.session.doubt_note(|name| name == self.a.name || name == self.b.name)? {
+            lines.extend([String::new(), doubt.clone()]);
+            warnings.push(doubt);
+        }
+        Ok(Comparison { rows: result.batch, regression, warnings, lines })
     }
 
     fn check_known(&self, gaps: &[SuiteGap], suite: Option<&str>) -> Result<()> {

@@ -12,7 +12,7 @@ use super::table::{Figure, PaperTable, RunScore, TableOptions, TableRow, TableSo
 use crate::disk::snapshot::Needs;
 use crate::error::{Error, InFile, Result};
 use crate::model::names::natural_order;
-use crate::model::run::Tags;
+use crate::model::run::{DOUBT_NOTE, Tags};
 use crate::model::settings::{NUMBERED, RUN_FIELDS};
 use crate::model::values::{float_column, integer_column, named_columns, text_column};
 use crate::present::scores::Score;
@@ -28,7 +28,8 @@ impl Session {
         spec.intervals |= options.intervals;
 
         let session = self.pinned(Needs::all())?;
-        let mut table = PaperTable { spec, rows: Vec::new(), sources: Vec::new(), warnings: BTreeSet::new() };
+        let mut table =
+            PaperTable { spec, rows: Vec::new(), sources: Vec::new(), warnings: BTreeSet::new(), doubt: None };
         table.fill(&session).in_file(path)?;
         Ok(table)
     }
@@ -64,6 +65,7 @@ impl PaperTable {
         let mut sources: Vec<TableSource> =
             session.fetch("SELECT run, path, sha256 FROM sources ORDER BY run, path", &[])?;
         sources.retain(|source| used.contains(&source.run));
+        self.doubt = session.doubt_note(|run| used.contains(&run.to_owned()))?;
         self.sources = sources;
         Ok(())
     }
@@ -188,7 +190,8 @@ fn column_scores(
     let result =
         session.sql(&sql, &[("k", column.k.into()), ("suite", column.suite.as_deref().into())])?.into_memory()?;
     let rows = result.typed::<Score>()?.into_iter().zip(result.typed::<OfRun>()?);
-    warnings.extend(result.warnings);
+    // The table notes the doubts of only those runs that it uses.
+    warnings.extend(result.warnings.into_iter().filter(|warning| !warning.starts_with(DOUBT_NOTE)));
     Ok(rows.map(|(row, OfRun { dataset_version, settings })| RunScore { row, dataset_version, settings }).collect())
 }
 

@@ -27,6 +27,8 @@ pub struct PaperTable {
     /// The `run`, `path` and `sha256` of each file behind a figure.
     pub(crate) sources: Vec<TableSource>,
     pub(super) warnings: BTreeSet<String>,
+    /// The note on runs behind a figure that have a doubtful reading.
+    pub(super) doubt: Option<String>,
 }
 
 /// One row of a [`PaperTable`].
@@ -84,7 +86,7 @@ pub struct TableSource {
 impl PaperTable {
     /// What the figures hide, such as runs with different tasks in one column.
     pub fn warnings(&self) -> Vec<String> {
-        self.warnings.iter().cloned().collect()
+        self.warnings.iter().chain(&self.doubt).cloned().collect()
     }
 
     /// The `run`, `path` and `sha256` of each file behind a figure.

@@ -112,6 +112,7 @@ impl PaperTable {
 
         let chosen: BTreeSet<&str> = self.spec.columns.iter().filter_map(|column| column.best.as_deref()).collect();
         grid.notes.extend(chosen.iter().map(|field| format!("In parentheses: the {field} that scored best.")));
+        grid.caution.clone_from(&self.doubt);
         grid.notes.extend(self.spec.intervals.then(|| "In square brackets: the 95% interval.".into()));
         grid
     }

@@ -47,6 +47,8 @@ pub struct Board<'a> {
     pub rejected: Vec<RejectedOfRun>,
     /// A sentence for each thing that is not shown.
     pub left_out: Vec<String>,
+    /// The note on its runs that have a doubtful reading.
+    pub doubt: Option<String>,
 }
 
 impl<'a> Board<'a> {
@@ -62,6 +64,7 @@ impl<'a> Board<'a> {
             pairs: Vec::new(),
             rejected: Vec::new(),
             left_out: Vec::new(),
+            doubt: None,
         };
         let scores: Vec<Score> = board.fetch(SCORES, &[])?;
         let ranks = board.fetch_paired(RANKS)?;
@@ -69,6 +72,7 @@ impl<'a> Board<'a> {
         board.pairs = board.fetch_paired(PAIRS)?;
         board.rejected = board.fetch(REJECTED_OF_RUNS, &[])?;
 
+        board.doubt = session.doubt_note(|run| scores.iter().any(|score| score.run == run))?;
         board.rank_runs(&scores, ranks, most_runs);
         board.note_what_is_unranked(&scores);
         board.read_curves()?;

@@ -96,6 +96,14 @@ impl Chart {
 
     /// The chart, or why there is none.
     pub(super) fn draw(self, board: &Board<'_>) -> Result<Svg, String> {
+        let mut svg = self.draw_figures(board)?;
+        if let Some(doubt) = &board.doubt {
+            svg.caution("doubtful reading: some runs may be misread", doubt);
+        }
+        Ok(svg)
+    }
+
+    fn draw_figures(self, board: &Board<'_>) -> Result<Svg, String> {
         let title = format!("{}: {}", board.ranking.dataset, self.heading());
         match self {
             Self::Leaderboard => {

@@ -46,7 +46,7 @@ impl Session {
     /// One HTML page of tables and charts.
     pub fn report(&self, options: &ReportOptions) -> Result<Document> {
         let session = self.pinned(Needs::all())?;
-        let warnings = require_k(&session, options.k, None)?.into_iter().collect();
+        let warnings = require_k(&session, options.k, None)?.into_iter().chain(session.doubt_note(|_| true)?).collect();
         let rankings = rankings(&session, self.options().suite(options.suite.as_deref()))?;
         Ok(Document { text: draw_page(&session, &rankings, options.k)?.trim().into(), warnings })
     }
@@ -71,7 +71,12 @@ impl Session {
         let svg = chart.draw(&board).map_err(|reason| Error::input(format!("there is nothing to draw: {reason}")))?;
         Ok(Document {
             text: draw_alone(&svg)?,
-            warnings: board.left_out.iter().map(|what| format!("left out: {what}")).collect(),
+            warnings: board
+                .left_out
+                .iter()
+                .map(|what| format!("left out: {what}"))
+                .chain(board.doubt.clone())
+                .collect(),
         })
     }
 }

@@ -121,6 +121,7 @@ fn section(board: &Board<'_>, most_tasks: usize) -> Result<Value> {
         suite => board.ranking.suite,
         task_count => board.ranking.tasks,
         run_count => board.run_count,
+        doubt => board.doubt,
         has_base => board.ranking.suite != BASE && board.runs.iter().any(|run| run.base.is_some()),
         rows => board.runs.iter().map(table_row).collect::<Vec<_>>(),
         figures => charts.map(|chart| figure(chart, board)),

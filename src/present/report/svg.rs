@@ -87,6 +87,13 @@ impl Svg {
         self.add("text", &[("x", x), ("y", y + 4.0)], escape::line(text).into()).with("text-anchor", anchor)
     }
 
+    /// Adds a line below the chart that its reader must see, with more in its tip.
+    pub fn caution(&mut self, text: &str, tip: &str) {
+        self.height += LINE + 4.0;
+        self.width = self.width.max(room_for([text].into_iter()));
+        self.text(4.0, self.height - LINE / 2.0 - 2.0, "start", text).with("fill", RED).tip(tip);
+    }
+
     /// A line through the points.
     pub fn line(&mut self, points: &[Point], colour: &str) -> &mut Mark {
         self.shape("polyline", points).with("fill", "none").with("stroke", colour)

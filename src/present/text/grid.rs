@@ -57,6 +57,8 @@ pub struct Grid {
     pub columns: Vec<Heading>,
     pub rows: Vec<Vec<GridCell>>,
     pub notes: Vec<String>,
+    /// A note that a reader must see, so that LaTeX prints it too.
+    pub caution: Option<String>,
 }
 
 /// Rows that are written as they come.
@@ -123,7 +125,7 @@ impl Grid {
         for row in rows {
             writeln!(out, "{}", line(&row?))?;
         }
-        Ok(self.notes.iter().try_for_each(|note| writeln!(out, "\n{}", escape::markdown(note)))?)
+        Ok(self.notes.iter().chain(&self.caution).try_for_each(|note| writeln!(out, "\n{}", escape::markdown(note)))?)
     }
 
     fn write_latex(&self, out: &mut dyn Write, rows: GridRows<'_>) -> Result<()> {
@@ -141,6 +143,9 @@ impl Grid {
             writeln!(out, "{}", line(&row?))?;
         }
         writeln!(out, "\\bottomrule\n\\end{{tabular}}")?;
+        if let Some(caution) = &self.caution {
+            writeln!(out, "\\par{{\\footnotesize {}}}", escape::latex(caution))?;
+        }
         Ok(self.notes.iter().try_for_each(|note| writeln!(out, "% {}", escape::latex(note)))?)
     }
 
@@ -173,7 +178,7 @@ impl Grid {
             let names = comma_separated(self.columns[widths.len()..].iter().map(|column| escape::line(&column.name)));
             writeln!(out, "(no room for {names}; name fewer columns, or use `--format jsonl`)")?;
         }
-        Ok(self.notes.iter().try_for_each(|note| writeln!(out, "{}", escape::line(note)))?)
+        Ok(self.notes.iter().chain(&self.caution).try_for_each(|note| writeln!(out, "{}", escape::line(note)))?)
     }
 
     fn aligned_line(&self, row: &[GridCell], widths: &[usize], cuts_text: bool) -> String {

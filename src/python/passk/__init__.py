@@ -66,20 +66,21 @@ def _ingest_options(
     tags: Mapping[str, str] | None = None,
     columns: Mapping[str, str] | None = None,
     settings: Mapping[str, object] | None = None,
+    verdicts: Mapping[str, str] | None = None,
     **given: object,
 ) -> dict[str, object]:
     """Every option of an ingest, as the native half takes them."""
     defaults: dict[str, object] = {
         **dict.fromkeys(["format", "model", "dataset", "temperature", "label", "pattern"]),
-        **dict.fromkeys(["tasks", "samples", "encoding", "batch"]),
-        **dict.fromkeys(["append", "replace", "replace_suite", "dry_run"], False),
-        "keep": (),
+        **dict.fromkeys(["tasks", "samples", "encoding", "batch", "pass_at", "rows", "select"]),
+        **dict.fromkeys(["append", "replace", "replace_suite", "dry_run", "wide", "strict"], False),
+        **dict.fromkeys(["keep", "accept"], ()),
         "on_conflict": "refuse",
     }
     if unknown := given.keys() - defaults.keys():
         raise TypeError(f"there is no option {min(unknown)!r}")
     mappings = {"tags": dict(tags or {}), "columns": dict(columns or {}), "settings": _as_texts(settings)}
-    return {**defaults, **given, **mappings}
+    return {**defaults, **given, **mappings, "verdicts": dict(verdicts or {})}
 
 
 def _changes(
@@ -180,6 +181,13 @@ class Store(Session):
         batch: str | None = None,
         replace_suite: bool = False,
         on_conflict: Literal["refuse", "skip", "rename"] = "refuse",
+        pass_at: float | None = None,
+        verdicts: Mapping[str, str] | None = None,
+        rows: str | None = None,
+        wide: bool = False,
+        select: str | None = None,
+        accept: Sequence[str] = (),
+        strict: bool = False,
     ) -> IngestReport:
         """Read a path, several, or a pandas, Polars or Arrow table. The options are those of `passk ingest`.
 
@@ -205,6 +213,13 @@ class Store(Session):
             batch=batch,
             replace_suite=replace_suite,
             on_conflict=on_conflict,
+            pass_at=pass_at,
+            verdicts=verdicts,
+            rows=rows,
+            wide=wide,
+            select=select,
+            accept=accept,
+            strict=strict,
         )
         with reporting_to(progress) as counter:
             if isinstance(source, _ArrowStream):

@@ -104,6 +104,8 @@ impl TableProvider for StoredTable {
             self.notes.read_suites(parts.iter().map(|part| &self.scope.snapshot().suite(part.owner()).name));
         }
 
+        self.notes.read_runs(parts.iter().map(|part| self.scope.snapshot().run(part.run_id)));
+
         // The scan reads the columns that are wanted, and those that the condition on rows needs.
         let output =
             projection.map_or(Ok(self.schema.clone()), |columns| self.schema.project(columns).map(Arc::new))?;

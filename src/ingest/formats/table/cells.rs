@@ -2,10 +2,13 @@
 
 use std::borrow::Cow;
 
+use super::hints::unknown_grade;
 use super::layout::Layout;
+use super::plan::Plan;
 use super::roles::Role;
 use crate::decode::cell::Cell;
 use crate::error::{Error, Result};
+use crate::ingest::formats::judge::Judge;
 use crate::words::quoted;
 
 /// Gives a row's cell in any column. Each container has its own, which the compiler inlines.
@@ -16,6 +19,8 @@ impl<'c, F: Fn(usize) -> Cell<'c>> CellSource<'c> for F {}
 /// A row, and the layout that says what its cells mean.
 pub struct Cells<'l, F> {
     pub layout: &'l Layout,
+    pub plan: &'l Plan,
+    pub judge: &'l Judge,
     pub source: F,
     /// Whether a comma in a number is a decimal mark, as in a file that has `;` between its cells.
     pub decimal_comma: bool,
@@ -45,6 +50,13 @@ impl<'c, F: CellSource<'c>> Cells<'_, F> {
     pub fn read<T>(&self, role: Role, read: impl FnOnce(Cell<'c>) -> Result<Option<T>>) -> Result<Option<T>> {
         let Some(column) = self.layout.column(role) else { return Ok(None) };
         read(self.at(column)).map_err(|error| error.within(format_args!("column {}", quoted(self.layout.name(role)))))
+    }
+
+    /// Reads the role's cell as a grade. An error says how to give it a meaning.
+    #[inline(always)]
+    pub fn grade<T>(&self, role: Role, read: impl FnOnce(&Judge, Cell<'c>) -> Result<Option<T>>) -> Result<Option<T>> {
+        self.read(role, |cell| read(self.judge, cell))
+            .map_err(|error| unknown_grade(error, self.get(role), role, self.layout, self.plan))
     }
 
     /// The role's cell as a number.

@@ -1,9 +1,11 @@
 //! A row that holds a task's totals, and not one sample.
 
 use super::cells::{CellSource, Cells};
+use super::hints::{count_ways, fraction_ways};
 use super::roles::Role;
 use crate::decode::cell::Cell;
 use crate::error::{Error, Result};
+use crate::ingest::doubt::{Way, hint_of};
 use crate::model::verdict::Tally;
 
 /// How far a rate may be from c / n. It allows for rounding to two decimals.
@@ -24,13 +26,21 @@ pub fn read_counts<'c>(cells: &Cells<'_, impl CellSource<'c>>, samples: Option<i
 
     let (n, c) = match (passes, n) {
         (Passes::Count(role), Some(n)) => (n, need(role)?),
-        (Passes::Count(_), None) => return Err(no_sample_count("a count of passes")),
+        (Passes::Count(role), None) => {
+            return Err(no_sample_count(
+                "a count of passes",
+                &count_ways(cells.layout.name(role), cells.layout, cells.plan),
+            ));
+        }
         (Passes::Rate, n) => {
             let rate = cells.read(Role::Rate, |cell| cell.number(true))?.ok_or_else(|| cells.empty(Role::Rate))?;
             match n {
                 Some(n) => (n, passes_at_rate(rate, n)?),
                 None if rate == 0.0 || rate == 1.0 => return Ok(None),
-                None => return Err(no_sample_count(&format!("{rate} is a fraction of passes, not partial credit,"))),
+                None => {
+                    let ways = fraction_ways(cells.layout.name(Role::Rate), cells.plan);
+                    return Err(no_sample_count(&format!("{rate} is a fraction of passes"), &ways));
+                }
             }
         }
     };
@@ -73,7 +83,6 @@ fn passes_at_rate(rate: f64, n: i64) -> Result<i64> {
     Err(Error::input(format!("{rate} is no share of {n} samples")))
 }
 
-fn no_sample_count(what: &str) -> Error {
-    Error::input(format!("{what} with no sample count"))
-        .with_hint("name the column of counts with `--column n=NAME`, or give the count with `--samples N`")
+fn no_sample_count(what: &str, ways: &[Way]) -> Error {
+    Error::input(format!("{what} with no sample count")).with_hint(hint_of(ways))
 }

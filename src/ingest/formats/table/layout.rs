@@ -1,19 +1,23 @@
 //! Which column of a table has which role.
 
-use super::roles::{Choices, ROLES, Role, is_among, known_headers, plain_header, snake_case};
-use crate::error::{Error, Result};
+use super::plan::Plan;
+use super::roles::{Choices, ROLES, Role, snake_case};
+use super::roles::{KEY, PARENT};
+use crate::error::{Error, NOT_RESULTS, Result};
+use crate::ingest::checks::reading::ROW_NUMBER;
+use crate::ingest::doubt::hint_of;
 use crate::ingest::formats::facts::SampleKeys;
-use crate::ingest::formats::file::ResultFile;
 use crate::ingest::formats::helpers::no_results;
+use crate::ingest::vocabulary::{Sense, sense};
+use crate::model::names::{is_among, plain_header};
 use crate::model::settings::{SEED, STEP};
 use crate::words::{comma_separated, quoted};
 
 /// Headers that describe the task.
 const ATTRIBUTES: &str = "difficulty level category subject topic platform repo repository contest_date";
 
-/// Headers that often tell one configuration from another. Left unread, they would pool runs.
-const SETTINGS: &str =
-    "step global_step config prompt_style prompt_version template top_p split language lang agent method setting";
+/// Headers of the model's own answer. Beside one, `label` is the right answer.
+const PREDICTIONS: &str = "predicted_answer extracted_answer prediction pred model_answer parsed_answer";
 
 /// The most bytes of a value that goes into `extra` unasked.
 pub const SHORT_BYTES: usize = 100;
@@ -36,6 +40,10 @@ pub struct Layout {
     plain_names: Vec<String>,
     /// The column of each role, by the role's number.
     columns: [Option<usize>; ROLES.len()],
+    /// The columns that come before the task's own in an id of several parts.
+    pub task_prefixes: Vec<usize>,
+    /// Whether the task's column holds a prompt, whose hash is the id.
+    pub task_is_prompt: bool,
     /// Each attribute's name and column.
     pub attributes: Vec<(String, usize)>,
     /// Each setting's name and column.
@@ -51,21 +59,22 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// The layout of a header, if it is a header of results. No role is guessed from an `ignored` header.
-    pub fn new(file: &ResultFile<'_>, names: &[String], ignored: &[&str]) -> Result<Self> {
-        let choices = &file.context.options.columns;
-        let layout = Self::unchecked(choices, names, ignored);
-        layout.check_complete(choices)?;
-        layout.check_unambiguous(choices, file.named)?;
+    /// The layout of a header, if it is a header of results.
+    pub fn new(plan: &Plan, names: &[String]) -> Result<Self> {
+        let layout = Self::unchecked(plan, names);
+        layout.check_complete(&plan.choices)?;
+        layout.check_unambiguous(plan)?;
         Ok(layout)
     }
 
     /// The layout of any header.
-    pub fn unchecked(choices: &Choices, names: &[String], ignored: &[&str]) -> Self {
+    pub fn unchecked(Plan { choices, ignored, .. }: &Plan, names: &[String]) -> Self {
         let mut layout = Self {
             names: names.to_vec(),
             plain_names: names.iter().map(|name| plain_header(name)).collect(),
             columns: [None; ROLES.len()],
+            task_prefixes: Vec::new(),
+            task_is_prompt: choices.task_is_prompt,
             attributes: Vec::new(),
             settings: Vec::new(),
             extras: Vec::new(),
@@ -76,7 +85,11 @@ impl Layout {
 
         // The user's choices come first, and the other roles are guessed from what is left.
         for (role, name) in choices.roles.iter().filter(|(_, name)| !name.is_empty()) {
-            layout.columns[*role as usize] = layout.find(name);
+            let mut parts = layout.find_parts(name).unwrap_or_default();
+            layout.columns[*role as usize] = parts.pop().filter(|_| parts.is_empty() || *role == Role::Task);
+            if *role == Role::Task {
+                layout.task_prefixes = parts;
+            }
         }
         for (setting, name) in choices.settings.iter().filter(|(_, name)| !name.is_empty()) {
             let column = layout.find(name);
@@ -100,7 +113,7 @@ impl Layout {
     }
 
     /// The column with exactly this name, or else with this name in another case or punctuation.
-    fn find(&self, wanted: &str) -> Option<usize> {
+    pub fn find(&self, wanted: &str) -> Option<usize> {
         let exact = self.names.iter().position(|name| name == wanted);
         exact.or_else(|| {
             let wanted = plain_header(wanted);
@@ -108,13 +121,18 @@ impl Layout {
         })
     }
 
+    /// The column with this name, or else the columns of a name such as `level+problem_id`.
+    fn find_parts(&self, wanted: &str) -> Option<Vec<usize>> {
+        match self.find(wanted) {
+            Some(whole) => Some(vec![whole]),
+            None => wanted.split('+').map(|part| self.find(part)).collect(),
+        }
+    }
+
     /// Whether a header has its usual meaning, given the columns beside it.
     fn can_mean(&self, header: &str, role: Role) -> bool {
         match (header, role) {
-            // Beside a prediction, `label` is the right answer.
-            ("label", _) => {
-                !self.plain_names.iter().any(|name| is_among(name, "predicted_answer extracted_answer prediction pred"))
-            }
+            ("label", _) => !self.plain_names.iter().any(|name| is_among(name, PREDICTIONS)),
             // `task` names the dataset only beside an id such as `doc_id`.
             ("task", Role::Dataset) => self.has(Role::Task) && !self.plain_name(Role::Task).starts_with("task"),
             // In our own tables `run` only repeats the other fields.
@@ -145,7 +163,8 @@ impl Layout {
         }
         // pandas writes its index under no name, and a map cannot have a name twice.
         let name = self.names[column].trim();
-        let has_own_name = !name.is_empty() && self.names[..column].iter().all(|earlier| earlier.trim() != name);
+        let has_own_name =
+            !name.is_empty() && name != ROW_NUMBER && self.names[..column].iter().all(|earlier| earlier.trim() != name);
         (has_own_name && self.read_columns().all(|read| read != column)).then_some(Extra::Short)
     }
 
@@ -169,37 +188,60 @@ impl Layout {
         columns.map(|column| (snake_case(&self.names[column]), column)).collect()
     }
 
-    /// Refuses a header that lacks the task, the verdict, or a column that the user named.
-    fn check_complete(&self, choices: &Choices) -> Result<()> {
-        let listed = || comma_separated(self.names.iter().take(12).map(|name| quoted(name)));
-        let has_task = self.has(Role::Task);
-        let has_grade = Role::GRADES.into_iter().any(|role| self.has(role));
+    /// Whether any column says whether samples passed.
+    pub fn has_grade(&self) -> bool {
+        Role::GRADES.into_iter().any(|role| self.has(role))
+    }
 
-        if let Some(absent) = choices.columns().find(|name| self.find(name).is_none()) {
+    /// The role whose column decides the verdict.
+    pub fn grade(&self) -> Role {
+        let best_first = [Role::Passed, Role::C, Role::Score, Role::Rate, Role::Status];
+        let is_passed_over = |role: Role| matches!(role, Role::C) && self.has(Role::Status);
+        best_first.into_iter().find(|&role| self.has(role) && !is_passed_over(role)).unwrap_or(Role::Passed)
+    }
+
+    /// Whether the task's header, such as `id` or `question`, need not be one that tells tasks apart.
+    pub fn task_is_weak(&self) -> bool {
+        let name = self.name(Role::Task);
+        let is_built = !self.task_prefixes.is_empty() || name.starts_with(KEY) || name.starts_with(PARENT);
+        !is_built && (sense(name) != Sense::TaskId || self.plain_name(Role::Task) == "taskname")
+    }
+
+    /// The first few columns' names, for a message.
+    pub fn listed(&self) -> String {
+        comma_separated(self.names.iter().take(12).map(|name| quoted(name)))
+    }
+
+    /// The first column that was chosen and is not there.
+    pub fn absent<'c>(&self, choices: &'c Choices) -> Option<&'c String> {
+        let is_task = |name: &String| choices.roles.contains(&(Role::Task, name.clone()));
+        choices.columns().find(|name| self.find(name).is_none() && !(is_task(name) && self.has(Role::Task)))
+    }
+
+    /// Refuses a header that lacks the task, the verdict, or a column that the user named.
+    pub fn check_complete(&self, choices: &Choices) -> Result<()> {
+        let is_complete = self.has(Role::Task) && self.has_grade();
+        if let Some(absent) = self.absent(choices) {
             let error = Error::input(format!("there is no column {}, which `--column` names", quoted(absent)))
-                .with_hint(format!("the columns are {}", listed()));
-            return Err(if has_task && has_grade { error } else { error.skip_in_folder() });
+                .with_hint(format!("the columns are {}", self.listed()));
+            return Err(if is_complete { error } else { error.skip_in_folder() });
         }
-        match (has_task, has_grade) {
-            (true, true) => Ok(()),
-            (true, false) => Err(no_results("these samples have no verdict: they were never graded").with_hint(
-                "ingest the file that the harness wrote after evaluating them, or name the verdict with `--column passed=NAME`",
-            )),
-            (false, true) => Err(no_results(format!("no column names the task, among {}", listed()))
-                .with_hint("name it with `--column task_id=NAME`")),
-            (false, false) => Err(no_results("not a result file that passk knows").with_hint(
-                "a table needs a task and a verdict; name yours with `--column task_id=NAME --column passed=NAME`",
-            )),
+        if !is_complete {
+            return Err(no_results(NOT_RESULTS).with_hint(
+                "a table needs a task and a verdict; name yours with `--column task_id=NAME --column passed=NAME`, \
+                 or work them out with `--select`",
+            ));
         }
+        Ok(())
     }
 
     /// Refuses a header that could be read in two ways.
-    fn check_unambiguous(&self, choices: &Choices, file_was_named: bool) -> Result<()> {
+    fn check_unambiguous(&self, plan: &Plan) -> Result<()> {
         let task = self.plain_name(Role::Task);
         let is_vague = is_among(task, "id idx task problem question")
             && ![Role::Passed, Role::C, Role::Model].into_iter().any(|role| self.has(role));
-        if is_vague && !file_was_named && choices.is_empty() {
-            return Err(no_results("a table that may not hold results").with_hint("name the file itself to ingest it"));
+        if is_vague && !plan.is_vouched_for {
+            return Err(may_not_hold_results());
         }
 
         let has_a_twin =
@@ -209,10 +251,16 @@ impl Layout {
             return Err(error.with_hint("rename or remove one"));
         }
 
-        if !choices.settles(Role::Task) && is_among(task, "task problem") && self.find("id").is_some() {
+        if !plan.choices.settles(Role::Task) && is_among(task, "task problem") && self.find("id").is_some() {
             let task = self.name(Role::Task);
-            return Err(Error::input(format!("either `id` or `{task}` could name the task"))
-                .with_hint(format!("choose with `--column task_id=id` or `--column task_id={task}`")));
+            let mut ways = vec![
+                plan.way(&["--column", "task_id=id", "--column", "dataset="], "`id` does"),
+                plan.column_way("task_id", task, format!("{} does", quoted(task))),
+            ];
+            ways.extend(
+                self.find("task").map(|_| plan.column_way("task_id", "id", "`id` does, and `task` is the dataset")),
+            );
+            return Err(Error::input(format!("either `id` or `{task}` could name the task")).with_hint(hint_of(&ways)));
         }
         Ok(())
     }
@@ -229,7 +277,8 @@ impl Layout {
         self.column(role).is_some()
     }
 
-    fn has_role_for(&self, column: usize) -> bool {
+    /// Whether a column has a role, or is a setting.
+    pub fn has_role_for(&self, column: usize) -> bool {
         self.columns.contains(&Some(column)) || self.settings.iter().any(|(_, own)| *own == column)
     }
 
@@ -238,33 +287,21 @@ impl Layout {
         self.column(role).map_or_else(|| role.field(), |column| self.names[column].trim())
     }
 
-    fn plain_name(&self, role: Role) -> &str {
+    /// The [`plain_header`] of the role's column; empty if it has none.
+    pub fn plain_name(&self, role: Role) -> &str {
         self.column(role).map_or("", |column| &self.plain_names[column])
     }
 
     /// Every column that means something.
     pub fn read_columns(&self) -> impl Iterator<Item = usize> {
         let named = self.attributes.iter().chain(&self.settings).map(|(_, column)| *column);
-        self.columns.iter().flatten().copied().chain(named)
+        self.columns.iter().flatten().chain(&self.task_prefixes).copied().chain(named)
     }
+}
 
-    /// Guesses that the user should see.
-    pub fn warnings(&self) -> Vec<String> {
-        let mut warnings = Vec::new();
-        if is_among(self.plain_name(Role::Task), "id idx question") {
-            let name = quoted(self.name(Role::Task));
-            warnings.push(format!("took {name} for the task; `--column task_id=NAME` chooses another"));
-        }
-        for (column, name) in self.names.iter().enumerate() {
-            if is_among(&self.plain_names[column], SETTINGS) && self.read_columns().all(|read| read != column) {
-                warnings.push(format!(
-                    "{} was not read; if it tells runs apart, add `--column setting={name}`",
-                    quoted(name)
-                ));
-            }
-        }
-        warnings
-    }
+/// The error for a file in a folder that could be read as results, but is as likely to be something else.
+pub fn may_not_hold_results() -> Error {
+    no_results("a table that may not hold results").with_hint("name the file itself, or use `--from table`")
 }
 
 /// The user's choice of verdict is not second-guessed by another column. A status only adds to `passed`.
@@ -272,30 +309,4 @@ fn may_guess(role: Role, choices: &Choices) -> bool {
     let grade_is_chosen = Role::GRADES.into_iter().any(|grade| choices.fills(grade));
     let adds_to_choice = role == Role::Status && choices.fills(Role::Passed);
     !choices.settles(role) && (!Role::GRADES.contains(&role) || !grade_is_chosen || adds_to_choice)
-}
-
-/// How many rows of titles and notes may come before the header.
-pub const TITLE_ROWS: usize = 50;
-
-/// A table's header, and how many rows came before it.
-pub struct Header {
-    pub position: usize,
-    pub layout: Layout,
-}
-
-/// The first of `rows` that is a header. Otherwise the error of the row that came nearest.
-pub fn find_header(file: &ResultFile<'_>, rows: impl Iterator<Item = Vec<String>>) -> Result<Header> {
-    let mut refusal = no_results("no table of results");
-    let mut most_known = None;
-    for (position, names) in rows.take(TITLE_ROWS).enumerate() {
-        match Layout::new(file, &names, &[]) {
-            Ok(layout) => return Ok(Header { position, layout }),
-            Err(error) if Some(known_headers(&names)) > most_known => {
-                most_known = Some(known_headers(&names));
-                refusal = error;
-            }
-            Err(_) => {}
-        }
-    }
-    Err(refusal)
 }

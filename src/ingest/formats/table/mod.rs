@@ -1,16 +1,37 @@
-//! Anyone's own table: CSV, TSV, JSON records, Parquet or a workbook, holding one run or many.
+//! Anyone's own table: CSV, TSV, JSON, Parquet or a workbook, holding one run or many. `read` is the way in.
 //!
-//! Each container turns its rows into cells. `layout` says which column has which of the `roles`, and `rows` gives
-//! the cells their meaning, so every container reads alike.
+//! 1. A `container` is opened, and its `header` found.
+//! 2. `choose` settles the `plan`. Mostly the `layout` of the header is enough, which says which column has which of
+//!    the `roles`. If not, `search` finds where rows could lie (their `nesting`), and `guess` looks at a `preview`.
+//! 3. `rows` gives each row's cells their meaning, so every container reads alike. Rows that must first be reshaped
+//!    come to it as `records`.
+//! 4. The checks test the reading against the `evidence`.
 
 mod cells;
+mod choose;
+mod collect;
+mod container;
 mod counts;
 mod delimited;
+mod evidence;
+pub mod file_table;
+mod guess;
+mod header;
+mod hints;
+mod keys;
 mod layout;
+mod nesting;
 mod parquet;
+pub mod plan;
+mod preview;
 pub mod read;
 mod records;
 pub mod roles;
 mod rows;
+mod rows_of;
+mod search;
+mod seen;
+mod summary;
 mod verdict;
+mod wide;
 mod workbook;

@@ -3,32 +3,33 @@
 use std::collections::BTreeSet;
 
 use super::layout::{Extra, Layout, SHORT_BYTES};
-use super::rows::{ReadTable, RowReader};
+use super::rows::RowReader;
 use crate::decode::columnar::{ParquetFile, RowGroup};
 use crate::error::Result;
-use crate::ingest::formats::file::ResultFile;
+use crate::pool::Pool;
 
-/// Reads the table. A row's number stands in for its line.
-pub fn read<'a>(file: &'a ResultFile<'a>) -> Result<ReadTable<'a>> {
-    let parquet = ParquetFile::open(&file.input)?;
-    let layout = Layout::new(file, &parquet.names(), &[])?;
-    let extras = layout
-        .extra_columns()
-        .filter(|&(column, extra)| extra == Extra::All || parquet.is_small_scalar(column, SHORT_BYTES));
-    let wanted: BTreeSet<usize> = layout.read_columns().chain(extras.map(|(column, _)| column)).collect();
+/// Gives every row to a reader. A row's number stands in for its line.
+pub fn read<'a>(
+    parquet: &ParquetFile,
+    pool: &Pool,
+    layout: &Layout,
+    start: impl Fn() -> RowReader<'a> + Sync,
+) -> Result<Vec<RowReader<'a>>> {
+    // Columns that are only looked at are read if that costs little.
+    let is_wanted =
+        |&column: &usize| layout.extras[column] == Some(Extra::All) || parquet.is_small(column, SHORT_BYTES);
+    let wanted: BTreeSet<usize> = layout.read_columns().chain((0..layout.names.len()).filter(is_wanted)).collect();
 
     let read_group = |reader: &mut RowReader<'a>, group: RowGroup| {
         let mut line = group.first_row;
         for batch in parquet.cells(&group, &wanted)? {
             let batch = batch?;
             for row in 0..batch.rows {
-                reader.push(&layout, line, |column: usize| batch.cell(row, column))?;
+                reader.push(layout, line, |column: usize| batch.cell(row, column))?;
                 line += 1;
             }
         }
         Ok(())
     };
-    let readers =
-        file.context.pool.fold(parquet.row_groups().into_iter().map(Ok), || RowReader::new(file), read_group)?;
-    Ok(ReadTable { layout, readers })
+    pool.fold(parquet.row_groups().into_iter().map(Ok), start, read_group)
 }

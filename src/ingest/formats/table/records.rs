@@ -1,46 +1,133 @@
-//! Tables of JSON records, whose keys may differ from one record to the next.
+//! Tables of records, whose keys may differ from one to the next.
 
+use super::container::Container;
 use super::layout::{Extra, Layout, SHORT_BYTES};
+use super::nesting::NO_SAMPLES;
+use super::plan::Plan;
 use super::roles::Role;
-use super::rows::{ReadTable, RowReader};
+use super::rows::RowReader;
+use super::rows_of::{Reshaping, Table};
+use super::summary::Summary;
 use crate::decode::cell::Cell;
 use crate::decode::json::value::Object;
 use crate::error::{Error, Result};
-use crate::ingest::formats::file::ResultFile;
+use crate::ingest::formats::file::LineFinder;
 use crate::words::quoted;
 
 /// How many layouts a thread remembers.
 const RECENT_LAYOUTS: usize = 32;
-/// How far to look for a record with a verdict, when the first has none.
-const LOOK_AHEAD: usize = 20;
 
-fn keys(record: &Object<'_>) -> Vec<String> {
-    record.keys().map(String::from).collect()
+/// What all the threads that read one table's records share.
+pub struct Records<'a> {
+    pub table: &'a Table<'a>,
+    pub reshaping: &'a Reshaping,
+    pub plan: &'a Plan,
+    /// The layout of the first rows.
+    pub layout: &'a Layout,
 }
 
-/// One thread's reader, and the layouts that it has met, the latest first.
-struct RecordReader<'a> {
-    rows: RowReader<'a>,
+/// One thread's reader, and what it has met.
+pub struct RecordReader<'a> {
+    pub rows: RowReader<'a>,
+    /// The latest first.
     layouts: Vec<Layout>,
+    lines: LineFinder<'a>,
+    /// The summaries, with their lines.
+    pub summaries: Vec<(u64, Summary)>,
 }
 
-/// Reads the records. No role is guessed from an `ignored` key.
-pub fn read<'a>(file: &'a ResultFile<'a>, ignored: &[&str]) -> Result<ReadTable<'a>> {
-    let first = Layout::new(file, &file.first_record().map(keys).unwrap_or_default(), ignored)
-        .map_err(|error| incomplete_first_record(file, ignored).unwrap_or(error))?;
+impl<'a> Records<'a> {
+    /// Gives every row to a reader; on many threads if the file is JSON Lines.
+    pub fn read(&self, start: impl Fn() -> RowReader<'a> + Sync) -> Result<Vec<RecordReader<'a>>> {
+        let Table { file, container, .. } = self.table;
+        if let Container::Json = container {
+            let each = |reader: &mut RecordReader<'a>, line: u64, record: &Object<'_>| self.push(reader, line, record);
+            return file.fold_records(file.context.pool, || self.reader(start()), each);
+        }
+        let mut reader = self.reader(start());
+        container.each_record(file, |line, record| self.push(&mut reader, line, record))?;
+        Ok(vec![reader])
+    }
 
-    let start = || RecordReader { rows: RowReader::new(file), layouts: vec![first.clone()] };
-    let readers = file.fold_records(file.context.pool, start, |reader, line, record| {
+    /// Gives the rows of the first so many records to a reader, as far as they can be read.
+    pub fn read_first(&self, count: usize, rows: RowReader<'a>) -> RowReader<'a> {
+        let mut reader = self.reader(rows);
+        let mut line = 0;
+        self.table.first_records(count, |record| {
+            line += 1;
+            let _ = self.push(&mut reader, line, record);
+        });
+        reader.rows
+    }
+
+    fn reader(&self, rows: RowReader<'a>) -> RecordReader<'a> {
+        RecordReader {
+            rows,
+            layouts: vec![self.layout.clone()],
+            lines: self.table.file.line_finder(),
+            summaries: Vec::new(),
+        }
+    }
+
+    #[inline]
+    fn push(&self, reader: &mut RecordReader<'a>, line: u64, record: &Object<'_>) -> Result<()> {
+        let RecordReader { rows, layouts, lines, summaries } = reader;
+        if self.reshaping.is_none() && fits(&layouts[0], record) {
+            let layout = &layouts[0];
+            return rows.push(layout, line, |column: usize| cell(layout, record, column));
+        }
         if record.entries.is_empty() {
             return Ok(());
         }
-        if !fits(&reader.layouts[0], record) {
-            reader.change_layout(record, || layout_like(&first, file, record, ignored))?;
+        if self.table.is_summary(record) {
+            summaries.push((line, Summary::read(record)));
+            return Ok(());
         }
-        let layout = &reader.layouts[0];
-        reader.rows.push(layout, line, |column: usize| cell(layout, record, column))
-    })?;
-    Ok(ReadTable { layout: first, readers: readers.into_iter().map(|reader| reader.rows).collect() })
+        self.table
+            .rows_of(self.reshaping, line, record, lines, &mut |line, row| self.push_row(rows, layouts, line, row))
+    }
+
+    fn push_row(&self, rows: &mut RowReader<'a>, layouts: &mut Vec<Layout>, line: u64, row: &Object<'_>) -> Result<()> {
+        if row.has(NO_SAMPLES) {
+            let layout = Layout::unchecked(self.plan, &keys(row));
+            rows.forget_runs();
+            rows.push_task(&layout, line, |column: usize| cell(&layout, row, column))?;
+            rows.forget_runs();
+            return Ok(());
+        }
+
+        // The row's layout is put first.
+        if !fits(&layouts[0], row) {
+            match layouts.iter().position(|layout| fits(layout, row)) {
+                Some(at) => layouts[..=at].rotate_right(1),
+                None => layouts.insert(0, self.layout_of(row)?),
+            }
+            layouts.truncate(RECENT_LAYOUTS);
+            rows.forget_runs();
+        }
+        let layout = &layouts[0];
+        rows.push(layout, line, |column: usize| cell(layout, row, column))
+    }
+
+    /// The layout of a row with other keys than the first. It must name its run and task in the same way.
+    fn layout_of(&self, row: &Object<'_>) -> Result<Layout> {
+        let first = self.layout;
+        let layout = Layout::unchecked(self.plan, &keys(row));
+        let differs = |&role: &Role| {
+            first.has(role) != layout.has(role) || !first.name(role).eq_ignore_ascii_case(layout.name(role))
+        };
+        let message = match [Role::Task, Role::Model, Role::Dataset, Role::Suite].into_iter().find(differs) {
+            None if layout.has_grade() => return Ok(layout),
+            None => format!("the record lacks the verdict {} that others have", quoted(first.name(first.grade()))),
+            Some(role) if first.has(role) => format!("the record lacks {}", quoted(first.name(role))),
+            Some(role) => format!("the record has {}, and the first does not", quoted(layout.name(role))),
+        };
+        Err(Error::input(message).with_hint("give every record the same fields, or remove this one"))
+    }
+}
+
+fn keys(record: &Object<'_>) -> Vec<String> {
+    record.keys().map(String::from).collect()
 }
 
 #[inline(always)]
@@ -48,7 +135,7 @@ fn cell<'a>(layout: &Layout, record: &Object<'a>, column: usize) -> Cell<'a> {
     // A prompt is too long for `extra` however it is escaped, and undoing its escapes would take most of the time.
     let (_, value) = record.entries[column];
     if value.raw().len() > 6 * SHORT_BYTES + 2 && layout.extras[column] == Some(Extra::Short) {
-        return Cell::Null;
+        return Cell::Text(value.raw().into());
     }
     Cell::from_json(value)
 }
@@ -56,48 +143,4 @@ fn cell<'a>(layout: &Layout, record: &Object<'a>, column: usize) -> Cell<'a> {
 #[inline]
 fn fits(layout: &Layout, record: &Object<'_>) -> bool {
     layout.names.iter().map(String::as_str).eq(record.keys())
-}
-
-impl RecordReader<'_> {
-    /// Puts the record's layout first, making it with `new` if it is not among the recent ones.
-    fn change_layout(&mut self, record: &Object<'_>, new: impl FnOnce() -> Result<Layout>) -> Result<()> {
-        match self.layouts.iter().position(|layout| fits(layout, record)) {
-            Some(at) => self.layouts[..=at].rotate_right(1),
-            None => self.layouts.insert(0, new()?),
-        }
-        self.layouts.truncate(RECENT_LAYOUTS);
-        self.rows.forget_runs();
-        Ok(())
-    }
-}
-
-/// The layout of a record with other keys than the first. It must name its run and task in the same way.
-fn layout_like(first: &Layout, file: &ResultFile<'_>, record: &Object<'_>, ignored: &[&str]) -> Result<Layout> {
-    let layout = Layout::unchecked(&file.context.options.columns, &keys(record), ignored);
-    let differs =
-        |&role: &Role| first.has(role) != layout.has(role) || !first.name(role).eq_ignore_ascii_case(layout.name(role));
-    let message = match [Role::Task, Role::Model, Role::Dataset, Role::Suite].into_iter().find(differs) {
-        None => return Ok(layout),
-        Some(role) if first.has(role) => format!("the record lacks {}", quoted(first.name(role))),
-        Some(role) => format!("the record has {}, and the first does not", quoted(layout.name(role))),
-    };
-    Err(Error::input(message).with_hint("give every record the same fields"))
-}
-
-/// The error for a first record with no verdict, if a later one has one. The file is then not a stray.
-fn incomplete_first_record(file: &ResultFile<'_>, ignored: &[&str]) -> Option<Error> {
-    let mut lines = Vec::new();
-    let mut is_graded = false;
-    // Only an error ends the walk early, and this one is of no further use.
-    let _ = file.records(|line, record| {
-        lines.push(line);
-        is_graded = Layout::new(file, &keys(record), ignored).is_ok();
-        if is_graded || lines.len() == LOOK_AHEAD { Err(Error::input("enough")) } else { Ok(()) }
-    });
-
-    is_graded.then(|| {
-        Error::input("the record lacks the task or the verdict that later ones have")
-            .with_hint("complete or remove it")
-            .at_line(lines[0])
-    })
 }

@@ -2,8 +2,18 @@
 
 use crate::error::{Error, Result};
 use crate::ingest::formats::facts::SampleKeys;
+use crate::model::names::{is_among, plain_header};
 use crate::model::settings::{NUMBERED, SEED, STEP, check_setting_name};
 use crate::words::{nearest, quoted};
+
+/// The column of the keys of the innermost keyed object that a row lies in.
+pub const KEY: &str = "_key";
+/// The column of the keys of the object around that.
+pub const OUTER_KEY: &str = "_key2";
+/// The column of what a key holds, where that is no record.
+pub const VALUE: &str = "_value";
+/// What comes before the name of an outer record's member that would be mistaken for the row's own.
+pub const PARENT: &str = "parent_";
 
 /// What a column can mean. Most are the column of the same name in a store's tables.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -86,7 +96,11 @@ pub const ROLES: &[RoleNames] = &[
     names(Role::Timeouts, "timeouts", "timeouts"),
     names(Role::Errors, "errors", "errors"),
     names(Role::RawStatus, "raw_status", "raw_status"),
-    names(Role::Answer, "answer", "predicted_answer extracted_answer prediction pred answer"),
+    names(
+        Role::Answer,
+        "answer",
+        "predicted_answer extracted_answer prediction pred model_answer parsed_answer answer",
+    ),
     names(Role::Selector, "selector", "selector reward_model_score rm_score"),
     names(Role::FailedTests, "failed_tests", "failed_tests"),
     names(Role::Message, "message", "message error_message"),
@@ -125,11 +139,17 @@ impl Role {
     pub fn field(self) -> &'static str {
         ROLES.iter().find(|names| names.role == self).map_or("", |names| names.field)
     }
-}
 
-/// A header without case or punctuation: `Task ID`, `task-id` and `taskId` are all `taskid`.
-pub fn plain_header(name: &str) -> String {
-    name.chars().filter(|&c| c.is_alphanumeric() || "@+".contains(c)).flat_map(char::to_lowercase).collect()
+    /// The headers that mean it, with spaces between them.
+    pub fn headers(self) -> &'static str {
+        ROLES.iter().find(|names| names.role == self).map_or("", |names| names.headers)
+    }
+
+    /// The role that a header usually has.
+    pub fn of_header(header: &str) -> Option<Self> {
+        let plain = plain_header(header);
+        ROLES.iter().find(|names| is_among(&plain, names.headers)).map(|names| names.role)
+    }
 }
 
 /// A header as the name of an attribute or a setting: `Contest Date` is `contest_date`.
@@ -137,15 +157,9 @@ pub fn snake_case(header: &str) -> String {
     header.trim().to_lowercase().replace([' ', '-'], "_")
 }
 
-/// Whether a [`plain_header`] is one of `headers`, which have spaces between them.
-pub fn is_among(plain: &str, headers: &str) -> bool {
-    headers.split(' ').any(|header| header.bytes().filter(|&byte| byte != b'_').eq(plain.bytes()))
-}
-
 /// How many of a row's cells are headers that we know.
 pub fn known_headers(cells: &[String]) -> usize {
-    let is_known = |plain: &String| ROLES.iter().any(|names| is_among(plain, names.headers));
-    cells.iter().map(|cell| plain_header(cell)).filter(is_known).count()
+    cells.iter().filter_map(|cell| Role::of_header(cell)).count()
 }
 
 /// The user's `--column` choices.
@@ -161,6 +175,8 @@ pub struct Choices {
     pub kept: Vec<String>,
     /// What the user said that the sample's column holds.
     pub sample_keys: Option<SampleKeys>,
+    /// Whether the task's column holds a prompt, whose hash is then the id.
+    pub task_is_prompt: bool,
 }
 
 impl Choices {
@@ -172,8 +188,12 @@ impl Choices {
     }
 
     fn add(&mut self, field: &str, column: String) -> Result<()> {
-        const OTHER_FIELDS: [&str; 6] = ["attribute", "setting", STEP, SEED, "sample_id", "sample_number"];
+        const OTHER_FIELDS: [&str; 7] = ["attribute", "setting", STEP, SEED, "sample_id", "sample_number", "prompt"];
         match field {
+            "task_id" | "prompt" => {
+                self.task_is_prompt = field == "prompt";
+                self.set(Role::Task, &column);
+            }
             "attribute" => self.attributes.push(column),
             "setting" => {
                 let name = snake_case(&column);
@@ -182,12 +202,10 @@ impl Choices {
             }
             "sample_id" | "sample_number" => {
                 self.sample_keys = Some(if field == "sample_id" { SampleKeys::Ids } else { SampleKeys::Numbers });
-                self.roles.push((Role::Sample, column));
+                self.set(Role::Sample, &column);
             }
             _ if NUMBERED.contains(&field) => self.settings.push((field.into(), column)),
-            _ if let Some(names) = ROLES.iter().find(|names| names.field == field) => {
-                self.roles.push((names.role, column))
-            }
+            _ if let Some(names) = ROLES.iter().find(|names| names.field == field) => self.set(names.role, &column),
             _ => {
                 let near = nearest(field, ROLES.iter().map(|names| names.field).chain(OTHER_FIELDS));
                 return Err(Error::input(format!("`--column` knows no field {}", quoted(field)))
@@ -195,6 +213,17 @@ impl Choices {
             }
         }
         Ok(())
+    }
+
+    /// Gives a role this column, in place of any other. An empty name leaves the role unread.
+    pub fn set(&mut self, role: Role, column: &str) {
+        self.roles.retain(|(chosen, _)| *chosen != role);
+        self.roles.push((role, column.into()));
+    }
+
+    /// Whether some choice is of this column, alone or as a part of the task's id.
+    pub fn names(&self, column: &str) -> bool {
+        self.columns().any(|chosen| chosen.split('+').any(|part| part == column))
     }
 
     /// Whether the user chose nothing.

@@ -6,114 +6,92 @@ use std::iter;
 use foldhash::HashMap;
 
 use super::cells::{CellSource, Cells};
+use super::collect::{collect, run_hash};
 use super::counts::read_counts;
 use super::layout::{Extra, Layout, SHORT_BYTES};
+use super::plan::Plan;
 use super::roles::Role;
+use super::seen::Seen;
+use super::summary::{SUMMARY_IDS, Summary};
 use super::verdict::read_verdict;
 use crate::decode::cell::{Cell, date};
 use crate::decode::json::value::Json;
 use crate::error::{Error, Result};
+use crate::ingest::checks::excerpt::{Collector, Excerpt, Row, stable_hash};
 use crate::ingest::formats::facts::RunFields;
 use crate::ingest::formats::file::ResultFile;
-use crate::ingest::formats::helpers::pattern;
+use crate::ingest::formats::helpers::{pattern, prompt_id};
+use crate::ingest::formats::judge::Judge;
 use crate::ingest::stage::piece::PieceId;
 use crate::ingest::stage::values::{BASE_ID, Key, Outcome, PLUS_ID, Sample, SuiteId};
 use crate::ingest::stage::wire::Put;
 use crate::ingest::stage::writer::StageWriter;
+use crate::ingest::vocabulary::{Sense, sense};
+use crate::limits;
 use crate::model::run::{Tags, check_temperature};
 use crate::model::settings::setting_value;
 use crate::model::verdict::{BASE, PLUS, Status};
 use crate::words::quoted;
 
-/// Task ids that show a row to be a spreadsheet's summary.
-const SUMMARY_WORDS: [&str; 5] = ["total", "totals", "grand total", "average", "overall"];
-
-/// A table whose rows have all been given to readers, one for each thread.
-pub struct ReadTable<'a> {
-    pub layout: Layout,
-    pub readers: Vec<RowReader<'a>>,
+/// What is left of a table whose rows are all staged.
+pub struct Read {
+    pub seen: Seen,
+    pub excerpt: Excerpt,
+    /// The summaries among its records, with their lines.
+    pub summaries: Vec<(u64, Summary)>,
 }
 
-impl ReadTable<'_> {
-    /// Stages the last rows, makes the checks that need them all, and returns the warnings.
-    pub fn finish(self) -> Result<Vec<String>> {
-        let mut seen = FirstLines::default();
-        for reader in self.readers {
+impl Read {
+    /// Stages the last rows of each thread's reader, and puts their notes together.
+    pub fn of<'a>(readers: impl IntoIterator<Item = RowReader<'a>>) -> Result<Self> {
+        let mut seen = Seen::default();
+        let mut collector = Collector::new();
+        for reader in readers {
             seen.add(reader.seen);
+            collector.merge(reader.collector);
             reader.out.finish()?;
         }
-
-        // A run with no plus verdict at all was simply not tested further.
-        let gaps = seen.plus_blank.iter().filter(|(piece, _)| seen.plus_given.contains_key(piece));
-        if let Some(line) = gaps.map(|(_, line)| *line).min() {
-            return Err(Error::input("the plus verdict is empty for a sample that passed base")
-                .with_hint("write true or false, or `error` for a sample that was not graded")
-                .at_line(line));
-        }
-
-        let high_score = seen.high_score.map(|line| {
-            format!("line {line} has a score above 1, and every score of at least 1 is a pass; scale scores to 0..1")
-        });
-        Ok(high_score.into_iter().chain(self.layout.warnings()).collect())
-    }
-}
-
-/// The first line of each thing that can be judged only once every row is in.
-#[derive(Default)]
-struct FirstLines {
-    high_score: Option<u64>,
-    /// By piece: a plus verdict, and a base pass without one.
-    plus_given: HashMap<PieceId, u64>,
-    plus_blank: HashMap<PieceId, u64>,
-}
-
-impl FirstLines {
-    fn add(&mut self, other: Self) {
-        self.high_score = self.high_score.into_iter().chain(other.high_score).min();
-        self.plus_given.extend(other.plus_given);
-        for (piece, line) in other.plus_blank {
-            let first = self.plus_blank.entry(piece).or_insert(line);
-            *first = line.min(*first);
-        }
+        Ok(Self { seen, excerpt: collector.finish(), summaries: Vec::new() })
     }
 }
 
 /// One thread's progress through a table.
 pub struct RowReader<'a> {
     file: &'a ResultFile<'a>,
+    plan: &'a Plan,
     out: StageWriter<'a>,
     decimal_comma: bool,
     /// The cells that name the run, as bytes: this row's, and the last row's.
     run_key: Vec<u8>,
     last_run_key: Option<Vec<u8>>,
-    pieces: HashMap<Vec<u8>, PieceId>,
-    piece: PieceId,
+    /// The piece and the [`run_hash`] of each run.
+    pieces: HashMap<Vec<u8>, (PieceId, u64)>,
+    /// The last row's run and task, as the excerpt knows them.
+    current: Row,
     /// The last row's suite.
     suite_name: String,
     suite: SuiteId,
-    seen: FirstLines,
+    seen: Seen,
+    collector: Collector,
 }
 
 impl<'a> RowReader<'a> {
-    /// A reader that has met no row yet.
-    pub fn new(file: &'a ResultFile<'a>) -> Self {
+    /// A reader that has met no row yet. `decimal_comma` says whether a comma in a number is a decimal mark.
+    pub fn new(file: &'a ResultFile<'a>, plan: &'a Plan, decimal_comma: bool) -> Self {
         Self {
             file,
+            plan,
             out: file.writer(),
-            decimal_comma: false,
+            decimal_comma,
             run_key: Vec::new(),
             last_run_key: None,
             pieces: HashMap::default(),
-            piece: 0,
+            current: Row::default(),
             suite_name: String::new(),
             suite: BASE_ID,
-            seen: FirstLines::default(),
+            seen: Seen::default(),
+            collector: Collector::new(),
         }
-    }
-
-    /// Says whether a comma in a number is a decimal mark.
-    pub fn with_decimal_comma(self, decimal_comma: bool) -> Self {
-        Self { decimal_comma, ..self }
     }
 
     /// Forgets the runs it has met, for when the columns change.
@@ -125,23 +103,67 @@ impl<'a> RowReader<'a> {
     /// Reads the row on `line`, whose cells `source` gives.
     #[inline]
     pub fn push<'c>(&mut self, layout: &Layout, line: u64, source: impl CellSource<'c>) -> Result<()> {
+        let cells = self.cells(layout, line, source);
+        self.read_row(&cells).map_err(|error| error.at_line(line))
+    }
+
+    /// Reads a row that has no samples, but may say that a task exists.
+    pub fn push_task<'c>(&mut self, layout: &Layout, line: u64, source: impl CellSource<'c>) -> Result<()> {
+        if !layout.has(Role::Task) {
+            return Ok(());
+        }
+        let cells = self.cells(layout, line, source);
+        self.choose_task(&cells)?;
+        self.out.describe(&Tags::new())
+    }
+
+    #[inline]
+    fn cells<'l, F>(&mut self, layout: &'l Layout, line: u64, source: F) -> Cells<'l, F>
+    where
+        'a: 'l,
+    {
         self.out.line = line;
-        self.read_row(&Cells { layout, source, decimal_comma: self.decimal_comma }).map_err(|error| error.at_line(line))
+        self.seen.meet_line(line);
+        Cells {
+            layout,
+            plan: self.plan,
+            judge: &self.file.context.options.judge,
+            source,
+            decimal_comma: self.decimal_comma,
+        }
+    }
+
+    #[inline]
+    fn choose_task<'c>(&mut self, cells: &Cells<'_, impl CellSource<'c>>) -> Result<()> {
+        let Some(own) = cells.get(Role::Task).name() else {
+            return Err(cells.empty(Role::Task).with_hint("every row needs its task; remove notes and totals"));
+        };
+        let is_prompt = cells.layout.task_is_prompt
+            || (own.len() > limits::NAME_BYTES && sense(cells.layout.name(Role::Task)) == Sense::Prompt);
+        let built = if is_prompt || !cells.layout.task_prefixes.is_empty() {
+            Some(built_id(cells, &own, is_prompt)?)
+        } else {
+            None
+        };
+        let id = built.as_deref().unwrap_or(&own);
+
+        self.choose_run(cells)?;
+        if self.out.task(id)? {
+            self.current.task = stable_hash((self.current.run, id));
+            self.seen.meet_task(id);
+            self.describe_task(cells, &own, is_prompt)?;
+        }
+        Ok(())
     }
 
     #[inline]
     fn read_row<'c>(&mut self, cells: &Cells<'_, impl CellSource<'c>>) -> Result<()> {
-        let Some(task) = cells.get(Role::Task).name() else {
-            return Err(cells.empty(Role::Task).with_hint("every row needs its task; remove notes and totals"));
-        };
-        self.choose_run(cells)?;
-        if self.out.task(&task)? {
-            self.describe_task(cells, &task)?;
-        }
+        self.choose_task(cells)?;
         self.choose_suite(cells)?;
 
         let may_be_counts = cells.has(Role::N) || cells.has(Role::C) || cells.has(Role::Rate);
         if may_be_counts && let Some(tally) = read_counts(cells, self.file.context.options.samples)? {
+            self.show_to_checks(cells, |row| Row { sample: Some(0), counts: Some((tally.n, tally.c)), ..row });
             return self.out.counts(self.suite, tally);
         }
 
@@ -154,6 +176,18 @@ impl<'a> RowReader<'a> {
         match cells.get(Role::Sample) {
             Cell::Int(number @ 0..) => self.write_sample(cells, Key::Number(number as u64)),
             id => self.write_sample(cells, id.name().as_deref().map_or(Key::Next, sample_key)),
+        }
+    }
+
+    /// Adds the row to the excerpt if its task is in that. `complete` says what it was read as.
+    #[inline]
+    fn show_to_checks<'c>(&mut self, cells: &Cells<'_, impl CellSource<'c>>, complete: impl FnOnce(Row) -> Row) {
+        if self.collector.wants(self.current.task) {
+            collect(
+                &mut self.collector,
+                complete(Row { line: self.out.line, suite: self.suite, ..self.current }),
+                cells,
+            );
         }
     }
 
@@ -171,15 +205,17 @@ impl<'a> RowReader<'a> {
             return Ok(());
         }
 
-        self.piece = match self.pieces.get(&self.run_key) {
-            Some(&piece) => piece,
+        (self.current.piece, self.current.run) = match self.pieces.get(&self.run_key) {
+            Some(&known) => known,
             None => {
-                let piece = self.file.piece(self.run_fields(cells)?)?;
-                self.pieces.insert(self.run_key.clone(), piece);
-                piece
+                let fields = self.run_fields(cells)?.or(self.plan.fields.clone());
+                let hash = run_hash(&fields, self.file.context.options);
+                let new = (self.file.piece(fields)?, hash);
+                self.pieces.insert(self.run_key.clone(), new);
+                new
             }
         };
-        self.out.piece(self.piece);
+        self.out.piece(self.current.piece);
         self.run_key.clone_into(self.last_run_key.get_or_insert_default());
         Ok(())
     }
@@ -216,13 +252,13 @@ impl<'a> RowReader<'a> {
         Ok(())
     }
 
-    fn describe_task<'c>(&mut self, cells: &Cells<'_, impl CellSource<'c>>, task: &str) -> Result<()> {
-        if SUMMARY_WORDS.iter().any(|word| task.eq_ignore_ascii_case(word)) {
+    fn describe_task<'c>(&mut self, cells: &Cells<'_, impl CellSource<'c>>, task: &str, is_prompt: bool) -> Result<()> {
+        if SUMMARY_IDS.iter().any(|word| task.eq_ignore_ascii_case(word)) {
             return Err(
                 Error::input(format!("{} is a summary row, not a task", quoted(task))).with_hint("remove the row")
             );
         }
-        if cells.layout.attributes.is_empty() && !cells.has(Role::Attributes) {
+        if cells.layout.attributes.is_empty() && !cells.has(Role::Attributes) && !is_prompt {
             return Ok(());
         }
 
@@ -232,12 +268,15 @@ impl<'a> RowReader<'a> {
                 attributes.insert(name.clone(), if name.ends_with("_date") { date(&value)? } else { value.into() });
             }
         }
+        if is_prompt {
+            attributes.insert("prompt".into(), task.into());
+        }
         self.out.describe(&attributes)
     }
 
     /// A row whose `grade` is a list is that many samples. Lists of the same length beside it go with them.
     fn write_list<'c>(&mut self, cells: &Cells<'_, impl CellSource<'c>>, grade: Role, samples: usize) -> Result<()> {
-        let Cells { layout, decimal_comma, .. } = *cells;
+        let Cells { layout, plan, judge, decimal_comma, .. } = *cells;
         let columns = layout.read_columns().chain(layout.extra_columns().map(|(column, _)| column));
         let whole: Vec<(usize, Cell<'c>)> = columns.map(|column| (column, cells.at(column))).collect();
         let mut lists: Vec<Vec<Cell<'_>>> = vec![Vec::new(); layout.names.len()];
@@ -253,14 +292,15 @@ impl<'a> RowReader<'a> {
             return Err(Error::input(format!("the lists in {grade} and {plus} differ in length")));
         }
 
-        // An extra that is no list holds for every sample.
-        let shared = |column: usize| if layout.extras[column].is_some() { cells.at(column) } else { Cell::Null };
+        // What is no list holds for every sample, unless it is a sample's own.
+        let is_shared = |column: usize| !layout.has_role_for(column) || layout.run_columns.contains(&column);
+        let shared = |column: usize| if is_shared(column) { cells.at(column) } else { Cell::Null };
 
         // Even an empty list says that the task exists.
         self.out.describe(&Tags::new())?;
         for sample in 0..samples {
             let source = |column: usize| lists[column].get(sample).cloned().unwrap_or_else(|| shared(column));
-            self.write_sample(&Cells { layout, source, decimal_comma }, Key::Next)?;
+            self.write_sample(&Cells { layout, plan, judge, source, decimal_comma }, Key::Next)?;
         }
         Ok(())
     }
@@ -268,9 +308,19 @@ impl<'a> RowReader<'a> {
     #[inline]
     fn write_sample<'c>(&mut self, cells: &Cells<'_, impl CellSource<'c>>, key: Key<'_>) -> Result<()> {
         let mut outcome = read_verdict(cells)?;
-        if outcome.score.is_some_and(|score| score > 1.0) {
-            self.seen.high_score.get_or_insert(self.out.line);
+        if let Some(word) = &outcome.raw_status
+            && outcome.status.passed()
+            && self.seen.passed_in_error.is_none()
+            && cells.judge.word(word) == Some(Status::Error)
+        {
+            self.seen.passed_in_error = Some((self.out.line, word.to_string()));
         }
+        self.show_to_checks(cells, |row| Row {
+            sample: matches!(key, Key::Number(_) | Key::Name(_)).then(|| key.value()),
+            status: outcome.status,
+            has_partial_credit: outcome.score.is_some(),
+            ..row
+        });
         let mut sample = Sample::code(cells.get(Role::Code).text());
         if cells.layout.has_details {
             read_details(cells, &mut outcome, &mut sample)?;
@@ -281,7 +331,7 @@ impl<'a> RowReader<'a> {
         self.out.verdict(self.suite, key, &outcome, &sample)?;
 
         if cells.has(Role::Plus) && self.suite == BASE_ID {
-            self.write_plus(cells.read(Role::Plus, Cell::verdict)?, key, outcome)?;
+            self.write_plus(cells.grade(Role::Plus, Judge::verdict)?, key, outcome)?;
         }
         Ok(())
     }
@@ -290,15 +340,27 @@ impl<'a> RowReader<'a> {
     fn write_plus(&mut self, plus: Option<Status>, key: Key<'_>, base: Outcome<'_>) -> Result<()> {
         let Some(status) = plus else {
             if base.status.passed() {
-                self.seen.plus_blank.entry(self.piece).or_insert(self.out.line);
+                self.seen.plus_blank.entry(self.current.piece).or_insert(self.out.line);
             }
             return Ok(());
         };
-        self.seen.plus_given.entry(self.piece).or_insert(self.out.line);
+        self.seen.plus_given.entry(self.current.piece).or_insert(self.out.line);
         let outcome = Outcome { status, answer: base.answer, selector: base.selector, ..Outcome::default() };
         let key = if let Key::Next = key { Key::Same } else { key };
         self.out.verdict(PLUS_ID, key, &outcome, &Sample::UNKNOWN)
     }
+}
+
+/// The id of a task that several columns name, or that only its prompt does.
+fn built_id<'c>(cells: &Cells<'_, impl CellSource<'c>>, own: &str, is_prompt: bool) -> Result<String> {
+    let mut id = String::new();
+    for &column in &cells.layout.task_prefixes {
+        let empty = || Error::input(format!("the {} cell is empty", quoted(&cells.layout.names[column])));
+        id += &cells.at(column).name().ok_or_else(empty)?;
+        id.push('/');
+    }
+    id += own;
+    Ok(if is_prompt { prompt_id(&id) } else { id })
 }
 
 /// pandas turns a column of integers into 0.0, 1.0 and so on.

@@ -3,18 +3,18 @@
 use std::borrow::Cow;
 
 use super::cells::{CellSource, Cells};
-use super::layout::Layout;
+use super::hints::conflict;
 use super::roles::Role;
-use crate::decode::cell::{Cell, verdict_word};
+use crate::decode::cell::verdict_word;
 use crate::error::{Error, Result};
+use crate::ingest::formats::judge::Judge;
 use crate::ingest::stage::values::Outcome;
 use crate::model::verdict::Status;
-use crate::words::quoted;
 
 /// The row's verdict, with its score and the file's own word.
 #[inline]
 pub fn read_verdict<'c>(cells: &Cells<'_, impl CellSource<'c>>) -> Result<Outcome<'c>> {
-    let passed = cells.read(Role::Passed, Cell::verdict)?;
+    let passed = cells.grade(Role::Passed, Judge::verdict)?;
     match passed {
         Some(status) if !cells.has(Role::Status) && !cells.has(Role::Score) => Ok(Outcome::new(status, None)),
         _ => reconcile(cells, passed),
@@ -24,22 +24,22 @@ pub fn read_verdict<'c>(cells: &Cells<'_, impl CellSource<'c>>) -> Result<Outcom
 fn reconcile<'c>(cells: &Cells<'_, impl CellSource<'c>>, passed: Option<Status>) -> Result<Outcome<'c>> {
     // A rate that comes this far is 0 or 1, and serves as a score.
     let score_role = if cells.has(Role::Score) || cells.has(Role::Passed) { Role::Score } else { Role::Rate };
-    let score = cells.read(score_role, read_score)?;
-    let scored = score.map(Outcome::scored);
+    let scored = cells.grade(score_role, Judge::score)?;
     if let (Some(passed), Some(scored)) = (passed, &scored)
         && passed.passed() != scored.status.passed()
     {
-        return Err(conflict(cells.layout, Role::Passed, score_role));
+        return Err(conflict(Role::Passed, score_role, cells.layout, cells.plan));
     }
 
     let word = cells.get(Role::Status).or_blank().name();
+    let said = word.as_deref().and_then(|word| cells.judge.own_word(word).or_else(|| certain_status(word)));
     let main_role = [Role::Passed, score_role].into_iter().find(|&role| cells.has(role));
     let status = match (passed.or(scored.as_ref().map(|scored| scored.status)), main_role) {
         (Some(status), Some(role)) => {
-            refine(status, word.as_deref()).ok_or_else(|| conflict(cells.layout, role, Role::Status))?
+            refine(status, said).ok_or_else(|| conflict(role, Role::Status, cells.layout, cells.plan))?
         }
-        (None, None) if word.is_some() => cells.read(Role::Status, Cell::verdict)?.unwrap_or_default(),
-        _ => word.as_deref().and_then(certain_status).ok_or_else(|| no_verdict(cells, main_role))?,
+        (None, None) if word.is_some() => cells.grade(Role::Status, Judge::verdict)?.unwrap_or_default(),
+        _ => said.ok_or_else(|| no_verdict(cells, main_role))?,
     };
 
     // human-eval follows the word with the exception.
@@ -50,13 +50,6 @@ fn reconcile<'c>(cells: &Cells<'_, impl CellSource<'c>>, passed: Option<Status>)
         message: message.filter(|text| !text.is_empty()).map(Cow::Owned),
         ..Outcome::new(status, None)
     })
-}
-
-fn read_score(cell: Cell<'_>) -> Result<Option<f64>> {
-    match cell.clone().verdict() {
-        Ok(Some(status @ (Status::Pass | Status::Fail))) => Ok(Some(f64::from(status.passed()))),
-        _ => cell.number(true),
-    }
 }
 
 /// `success` or `ok` may only mean that the call returned. `pass` and `fail` are verdicts.
@@ -70,21 +63,12 @@ fn certain_status(word: &str) -> Option<Status> {
 }
 
 /// A status word can tell how a sample failed. None if it contradicts the verdict.
-fn refine(verdict: Status, word: Option<&str>) -> Option<Status> {
-    match word.and_then(certain_status) {
+fn refine(verdict: Status, said: Option<Status>) -> Option<Status> {
+    match said {
         Some(said) if said.is_timeout_or_error() => Some(if verdict == Status::Fail { said } else { verdict }),
         Some(said) if said.passed() != verdict.passed() => None,
         _ => Some(verdict),
     }
-}
-
-#[cold]
-fn conflict(layout: &Layout, main: Role, other: Role) -> Error {
-    Error::input(format!("{} and {} give conflicting verdicts", quoted(layout.name(main)), quoted(layout.name(other))))
-        .with_hint(format!(
-            "a pass is a score of at least 1; to leave a column unread, add `--column {}=`",
-            other.field()
-        ))
 }
 
 #[cold]

@@ -1,50 +1,70 @@
 //! Tables in xlsx workbooks.
 
-use super::layout::{Header, find_header};
-use super::rows::{ReadTable, RowReader};
+use super::header::{Header, find_header};
+use super::plan::Plan;
 use crate::decode::workbook::{Sheet, SheetRow, Workbook};
-use crate::error::{Error, Result, Skip};
+use crate::error::{Error, Result};
+use crate::ingest::doubt::hint_of;
 use crate::ingest::formats::file::ResultFile;
 use crate::ingest::formats::helpers::no_results;
-use crate::words::quoted;
+use crate::words::{nearest, quoted};
 
-/// A sheet that holds results.
-struct ResultSheet {
+/// A sheet that holds a table.
+pub struct TableSheet {
     name: String,
     rows: Sheet,
-    header: Header,
+    pub header: Header,
 }
 
-/// Reads the one sheet that holds results.
-pub fn read<'a>(file: &'a ResultFile<'a>) -> Result<ReadTable<'a>> {
-    let ResultSheet { rows, header: Header { position, layout }, .. } = only_result_sheet(file)?;
-    let mut reader = RowReader::new(file);
-    for (&number, row) in rows.iter().skip(position + 1).filter(|(_, row)| row.texts() != layout.names) {
-        reader.push(&layout, number, |column: usize| row.cell(column))?;
+impl TableSheet {
+    /// The sheet that `--rows` names, or the one that holds results, or else the only one.
+    pub fn open(file: &ResultFile<'_>, plan: &Plan) -> Result<Self> {
+        let options = file.context.options;
+        let mut sheets = all_tables(file, plan)?;
+        if let Some(wanted) = &options.rows {
+            let names = nearest(wanted, sheets.iter().map(|sheet| &*sheet.name));
+            let absent = no_results(format!("there is no sheet {}", quoted(wanted)));
+            let found = sheets.into_iter().find(|sheet| sheet.name.eq_ignore_ascii_case(wanted));
+            return found.ok_or_else(|| absent.with_hint(format!("the nearest are {names}")));
+        }
+
+        if !options.takes_first_sheet {
+            if sheets.iter().any(|sheet| sheet.header.is_of_results) {
+                sheets.retain(|sheet| sheet.header.is_of_results);
+            }
+            check_single(&sheets, plan)?;
+        }
+        sheets.into_iter().next().ok_or_else(|| no_results("a workbook with no table"))
     }
-    Ok(ReadTable { layout, readers: vec![reader] })
+
+    /// The rows below the header, with their numbers.
+    pub fn body(&self) -> impl Iterator<Item = (u64, &SheetRow)> {
+        let rows = self.rows.iter().skip(self.header.position + 1);
+        rows.filter(|(_, row)| row.texts() != self.header.names).map(|(&number, row)| (number, row))
+    }
 }
 
-fn only_result_sheet(file: &ResultFile<'_>) -> Result<ResultSheet> {
+fn all_tables(file: &ResultFile<'_>, plan: &Plan) -> Result<Vec<TableSheet>> {
     let mut workbook = Workbook::open(&file.input)?;
     let mut sheets = Vec::new();
-    let mut first_refusal = None;
     for name in workbook.sheet_names() {
         let rows = workbook.sheet(&name)?;
-        match find_header(file, rows.values().map(SheetRow::texts)) {
-            Ok(header) => sheets.push(ResultSheet { name, rows, header }),
-            Err(error) if error.skip() == Skip::Never => {
-                return Err(error.within(format_args!("sheet {}", quoted(&name))));
-            }
-            Err(error) => first_refusal = first_refusal.or(Some(error)),
+        if let Some(header) = find_header(plan, rows.values().map(SheetRow::texts)) {
+            sheets.push(TableSheet { name, rows, header });
         }
     }
+    Ok(sheets)
+}
 
-    if let [first, second, ..] = &sheets[..] {
-        let message = format!("sheets {} and {} both hold results", quoted(&first.name), quoted(&second.name));
-        return Err(Error::input(message).with_hint(
-            "they could be one run or two; put the rows on one sheet with a `model` column, or save each as a file",
-        ));
-    }
-    sheets.pop().ok_or_else(|| first_refusal.unwrap_or_else(|| no_results("a workbook with no sheets")))
+fn check_single(sheets: &[TableSheet], plan: &Plan) -> Result<()> {
+    let [first, second, ..] = sheets else { return Ok(()) };
+    let ways: Vec<_> =
+        sheets.iter().take(8).map(|sheet| plan.way(&["--rows", &sheet.name], "that is the sheet to read")).collect();
+    let [first_name, second_name] = [first, second].map(|sheet| quoted(&sheet.name));
+    let error = if first.header.is_of_results {
+        Error::input(format!("sheets {first_name} and {second_name} both hold results, of one run or of two"))
+    } else {
+        no_results(format!("sheets {first_name} and {second_name} both hold tables"))
+    };
+    Err(error.with_hint(hint_of(&ways)))
 }

@@ -1,0 +1,279 @@
+//! All the rows of some of a table's tasks, in bounded memory.
+//!
+//! The tasks with the lowest hashes are kept. So the choice is spread over the whole file, and does not depend on
+//! the rows' order or on which thread read them. A small table is kept whole.
+
+use std::collections::BTreeMap;
+use std::hash::{BuildHasher, Hash, Hasher};
+
+use indexmap::{IndexMap, IndexSet};
+
+use crate::decode::cell::verdict_word;
+use crate::ingest::stage::piece::PieceId;
+use crate::ingest::stage::values::SuiteId;
+use crate::ingest::vocabulary::{Sense, sense};
+use crate::model::verdict::Status;
+use crate::words::quoted;
+
+/// The size of an excerpt, in cells. A row counts as [`ROW_CELLS`] besides its own.
+const USUAL_CELLS: usize = 16 << 10;
+const ROW_CELLS: usize = 8;
+/// It grows past that to hold this many tasks, but not past [`MOST_CELLS`] once it has two.
+const USUAL_TASKS: usize = 8;
+/// A task with more cells than this is left out.
+const MOST_CELLS: usize = 200_000;
+/// The columns that are looked at.
+const MOST_COLUMNS: usize = 256;
+
+/// A hash that is the same in every process.
+pub fn stable_hash(value: impl Hash) -> u64 {
+    foldhash::quality::FixedState::default().hash_one(value)
+}
+
+/// A cell: its hash, and its beginning. The default is a blank.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Value {
+    hash: u64,
+    /// Past the size of `start`, it says only that there is more.
+    length: u8,
+    start: [u8; 23],
+}
+
+impl Value {
+    fn new(text: &str) -> Self {
+        let mut start = [0; 23];
+        let kept = text.len().min(start.len());
+        start[..kept].copy_from_slice(&text.as_bytes()[..kept]);
+        Self { hash: stable_hash(text), length: text.len().min(255) as u8, start }
+    }
+
+    /// Whether the row has nothing in this column.
+    pub fn is_blank(&self) -> bool {
+        self.length == 0
+    }
+
+    /// The text, if it is short.
+    pub fn text(&self) -> Option<&str> {
+        str::from_utf8(self.start.get(..self.length.into())?).ok()
+    }
+
+    /// The number that it is.
+    pub fn number(&self) -> Option<f64> {
+        self.text()?.parse().ok()
+    }
+
+    /// Whether it says right or wrong, if it says either.
+    pub fn truth(&self) -> Option<bool> {
+        verdict_word(self.text()?).map(Status::passed)
+    }
+
+    /// How a message shows it.
+    pub fn shown(&self) -> String {
+        quoted(&self.text().map_or_else(|| String::from_utf8_lossy(&self.start).into_owned() + "…", String::from))
+    }
+}
+
+impl PartialEq for Value {
+    fn eq(&self, other: &Self) -> bool {
+        self.hash == other.hash
+    }
+}
+
+impl Eq for Value {}
+
+impl Hash for Value {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.hash.hash(state);
+    }
+}
+
+/// What a row was read as.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Row {
+    /// A hash of its run's fields, but for those that a check may find to be something else.
+    pub run: u64,
+    /// A hash of that and its task's id.
+    pub task: u64,
+    pub piece: PieceId,
+    pub suite: SuiteId,
+    pub line: u64,
+    /// Orders the rows of one line.
+    pub order: u64,
+    /// The value of its sample's key, if it has one.
+    pub sample: Option<u64>,
+    pub status: Status,
+    pub has_partial_credit: bool,
+    /// The samples and the passes of a row of counts.
+    pub counts: Option<(i64, i64)>,
+}
+
+/// A row, and its cells by the position of their column's name.
+type CollectedRow = (Row, Vec<(usize, Value)>);
+
+#[derive(Default)]
+struct CollectedTask {
+    rows: Vec<CollectedRow>,
+    cells: usize,
+}
+
+/// Gathers one thread's share of an excerpt.
+pub struct Collector {
+    tasks: BTreeMap<u64, CollectedTask>,
+    cells: usize,
+    /// Only tasks with a lower hash are kept.
+    bar: u64,
+    names: IndexSet<String, foldhash::fast::RandomState>,
+    rows_added: u64,
+}
+
+impl Collector {
+    /// A collector with no rows yet.
+    pub fn new() -> Self {
+        Self { tasks: BTreeMap::new(), cells: 0, bar: u64::MAX, names: IndexSet::default(), rows_added: 0 }
+    }
+
+    /// Whether the rows of the task with this hash are kept.
+    #[inline]
+    pub fn wants(&self, task: u64) -> bool {
+        task < self.bar
+    }
+
+    /// A cell of a row that is about to be added, unless there are too many columns.
+    pub fn cell(&mut self, column: &str, text: &str) -> Option<(usize, Value)> {
+        Some((self.position_of(column)?, Value::new(text)))
+    }
+
+    fn position_of(&mut self, column: &str) -> Option<usize> {
+        let known = self.names.get_index_of(column);
+        known.or_else(|| (self.names.len() < MOST_COLUMNS).then(|| self.names.insert_full(column.into()).0))
+    }
+
+    /// Keeps a row of a task that it wants.
+    pub fn add(&mut self, row: Row, cells: Vec<(usize, Value)>) {
+        self.rows_added += 1;
+        let size = ROW_CELLS + cells.len();
+        self.add_to_task(row.task, size, [(Row { order: self.rows_added, ..row }, cells)]);
+        self.shrink();
+    }
+
+    fn add_to_task(&mut self, hash: u64, cells: usize, rows: impl IntoIterator<Item = CollectedRow>) {
+        let task = self.tasks.entry(hash).or_default();
+        task.cells += cells;
+        self.cells += cells;
+        if task.cells > MOST_CELLS { task.rows = Vec::new() } else { task.rows.extend(rows) }
+    }
+
+    /// Drops the last tasks, for as long as the others are enough.
+    fn shrink(&mut self) {
+        while let Some((&hash, last)) = self.tasks.last_key_value() {
+            let other_cells = self.cells - last.cells;
+            let other_tasks = self.tasks.len() - 1;
+            let are_enough = (other_cells >= USUAL_CELLS && other_tasks >= USUAL_TASKS)
+                || (other_cells >= MOST_CELLS && other_tasks >= 2);
+            if hash < self.bar && !are_enough {
+                return;
+            }
+            self.bar = self.bar.min(hash);
+            self.cells = other_cells;
+            self.tasks.pop_last();
+        }
+    }
+
+    /// Takes in another thread's share.
+    pub fn merge(&mut self, other: Self) {
+        let positions: Vec<Option<usize>> = other.names.iter().map(|name| self.position_of(name)).collect();
+        for (hash, task) in other.tasks {
+            let rows = task.rows.into_iter().map(|(row, cells)| {
+                (row, cells.into_iter().filter_map(|(column, value)| Some((positions[column]?, value))).collect())
+            });
+            self.add_to_task(hash, task.cells, rows);
+        }
+        self.bar = self.bar.min(other.bar);
+        self.shrink();
+    }
+
+    /// Puts the rows in the file's order, and the cells in columns.
+    pub fn finish(self) -> Excerpt {
+        let mut rows: Vec<CollectedRow> = self.tasks.into_values().flat_map(|task| task.rows).collect();
+        rows.sort_unstable_by_key(|(row, _)| (row.line, row.order));
+
+        let mut tasks: IndexMap<_, Vec<usize>, foldhash::fast::RandomState> = IndexMap::default();
+        let mut columns: IndexMap<usize, Vec<Value>, foldhash::fast::RandomState> = IndexMap::default();
+        for (at, (row, cells)) in rows.iter().enumerate() {
+            tasks.entry((row.piece, row.suite, row.task)).or_default().push(at);
+            for &(column, value) in cells {
+                columns.entry(column).or_insert_with(|| vec![Value::default(); rows.len()])[at] = value;
+            }
+        }
+
+        let column = |(position, values): (usize, Vec<Value>)| {
+            let name = self.names[position].clone();
+            Column { sense: sense(&name), name, values }
+        };
+        Excerpt {
+            rows: rows.iter().map(|(row, _)| *row).collect(),
+            tasks: tasks.into_values().collect(),
+            columns: columns.into_iter().map(column).collect(),
+            share: self.bar as f64 / u64::MAX as f64,
+        }
+    }
+}
+
+/// One column of an [`Excerpt`].
+pub struct Column {
+    pub name: String,
+    pub sense: Sense,
+    /// One for each row.
+    pub values: Vec<Value>,
+}
+
+impl Column {
+    /// Whether these rows do not all have the same value.
+    pub fn varies_among(&self, rows: &[usize]) -> bool {
+        rows.iter().any(|&row| self.values[row] != self.values[rows[0]])
+    }
+
+    /// Whether it has values, and each says right or wrong.
+    pub fn holds_verdicts(&self) -> bool {
+        let mut filled = self.values.iter().filter(|value| !value.is_blank()).peekable();
+        filled.peek().is_some() && filled.all(|value| value.truth().is_some())
+    }
+}
+
+/// All the rows of some tasks.
+pub struct Excerpt {
+    /// In the file's order.
+    pub rows: Vec<Row>,
+    /// The positions of the rows of each run, suite and task.
+    pub tasks: Vec<Vec<usize>>,
+    pub columns: Vec<Column>,
+    /// About what share of the table's tasks it holds; 1 for all.
+    pub share: f64,
+}
+
+impl Excerpt {
+    /// The column with this name, unless it is blank throughout.
+    pub fn column(&self, name: &str) -> Option<&Column> {
+        self.columns.iter().find(|column| column.name == name)
+    }
+
+    /// The tasks that have more than one row.
+    pub fn repeated_tasks(&self) -> impl Iterator<Item = &[usize]> {
+        self.tasks.iter().map(Vec::as_slice).filter(|rows| rows.len() > 1)
+    }
+
+    /// Whether a row passed.
+    pub fn passed(&self, row: usize) -> bool {
+        self.rows[row].status.passed()
+    }
+
+    /// Whether some of these rows passed and some did not.
+    pub fn is_mixed(&self, rows: &[usize]) -> bool {
+        rows.iter().any(|&row| self.passed(row) != self.passed(rows[0]))
+    }
+
+    /// Whether the tasks differ in how many rows they have.
+    pub fn is_ragged(&self) -> bool {
+        self.tasks.iter().any(|rows| rows.len() != self.tasks[0].len())
+    }
+}

@@ -1,0 +1,110 @@
+//! Everything that looks like a grade must agree, and a word that may only mean "the call returned" outvotes none.
+
+use super::excerpt::{Column, Excerpt};
+use super::reading::Reading;
+use crate::decode::cell::may_only_mean_returned;
+use crate::error::{Error, Result};
+use crate::ingest::doubt::{ReadingDoubt, hint_of};
+use crate::ingest::vocabulary::{Sense, sense};
+use crate::model::names::plain_header;
+use crate::model::verdict::Status;
+use crate::words::{counted, quoted};
+
+/// Tests the choice of the verdict's column, unless the user or a harness made it.
+pub fn check(excerpt: &Excerpt, reading: &Reading) -> Result<Option<ReadingDoubt>> {
+    if reading.grade_is_chosen || reading.accepts(&reading.grade) {
+        return Ok(None);
+    }
+    if excerpt.rows.iter().any(|row| row.counts.is_some()) {
+        return Ok(count_that_may_be_a_verdict(excerpt, reading));
+    }
+
+    let is_a_grade = |column: &&Column| matches!(column.sense, Sense::Grade | Sense::Score | Sense::Returned);
+    for other in reading.unread(excerpt).filter(is_a_grade).filter(|column| column.holds_verdicts()) {
+        if let Some(row) = first_disagreement(excerpt, other).filter(|_| !reading.accepts(&other.name)) {
+            return disagreement(excerpt, reading, other, row).map(Some);
+        }
+    }
+    Ok(nothing_but_returns(excerpt, reading))
+}
+
+/// A call that returned may still be wrong, so such a word disagrees only by failing what passed.
+fn first_disagreement(excerpt: &Excerpt, other: &Column) -> Option<usize> {
+    (0..excerpt.rows.len()).find(|&row| match other.values[row].truth() {
+        _ if excerpt.rows[row].status.is_timeout_or_error() => false,
+        Some(true) => !excerpt.passed(row) && other.sense != Sense::Returned,
+        Some(false) => excerpt.passed(row),
+        None => false,
+    })
+}
+
+/// Whether the verdict's column passes samples only with words such as `ok`, or is a flag called `success`.
+fn may_only_say_returned(excerpt: &Excerpt, reading: &Reading) -> bool {
+    let Some(column) = excerpt.column(&reading.grade).filter(|_| sense(&reading.grade) == Sense::Returned) else {
+        return false;
+    };
+    let mut passes = (0..excerpt.rows.len()).filter(|&row| excerpt.passed(row));
+    reading.grade_field != "status" || passes.all(|row| column.values[row].text().is_some_and(may_only_mean_returned))
+}
+
+fn disagreement(excerpt: &Excerpt, reading: &Reading, other: &Column, row: usize) -> Result<ReadingDoubt> {
+    let [own, name] = [&reading.grade, &other.name].map(|name| quoted(name));
+    let line = excerpt.rows[row].line;
+    let mut ways = vec![reading.column_way("passed", &other.name, format!("{name} is the verdict"))];
+
+    // A shaped reward or a bare `success` is no match for a column that says right or wrong.
+    let is_shaped = excerpt.rows.iter().any(|row| row.has_partial_credit) && reading.grade_field == "score";
+    if other.sense == Sense::Grade && (is_shaped || may_only_say_returned(excerpt, reading)) {
+        ways.push(reading.column_way(reading.grade_field, &reading.grade, format!("{own} is")));
+        let error = Error::input(format!("{own} and {name} give conflicting verdicts"));
+        return Err(error.with_hint(hint_of(&ways)).at_line(line));
+    }
+
+    let is_stricter = (0..excerpt.rows.len()).all(|row| excerpt.passed(row) || other.values[row].truth() != Some(true));
+    if is_stricter && other.sense == Sense::Grade {
+        ways.push(reading.column_way("plus_passed", &other.name, "it is that of extra tests"));
+    }
+    let evidence = format!("{name} looks like a grade too, and disagrees with {own} on line {line}");
+    Ok(ReadingDoubt::new(&other.name, evidence, ways, &format!("{own} is the verdict")))
+}
+
+/// Doubts a verdict such as `status: ok` by which nothing is ever wrong.
+fn nothing_but_returns(excerpt: &Excerpt, reading: &Reading) -> Option<ReadingDoubt> {
+    let passes = excerpt.rows.iter().filter(|row| row.status.passed()).count();
+    let none_fails = excerpt.rows.iter().all(|row| row.status != Status::Fail);
+    let is_ok = excerpt
+        .column(&reading.grade)?
+        .values
+        .iter()
+        .any(|value| value.text().is_some_and(|word| word.eq_ignore_ascii_case("ok")));
+    // With `ok` a failed call is mostly called `failed`, so failures do not clear that word.
+    if passes < 3 || !(none_fails || is_ok) || !may_only_say_returned(excerpt, reading) {
+        return None;
+    }
+
+    let could_be_the_verdict = |column: &&Column| column.sense == Sense::Unknown && column.holds_verdicts();
+    let others = reading.unread(excerpt).filter(could_be_the_verdict).take(3);
+    let ways = others.map(|other| reading.column_way("passed", &other.name, "that is the verdict")).collect();
+    let evidence = format!(
+        "{} is read as the verdict, but it may only say that the call returned, and then the samples were never graded",
+        quoted(&reading.grade)
+    );
+    Some(ReadingDoubt::new(&reading.grade, evidence, ways, "it says that the answers were right"))
+}
+
+/// `correct` beside a number of samples is read as a count. Real counts that are often 1 are sometimes 2.
+fn count_that_may_be_a_verdict(excerpt: &Excerpt, reading: &Reading) -> Option<ReadingDoubt> {
+    let counts = || excerpt.rows.iter().filter_map(|row| row.counts);
+    let ones = counts().filter(|&(n, c)| n > 2 && c == 1).count();
+    let is_suspect = counts().all(|(_, c)| c <= 1) && ones >= 2 && 5 * ones >= excerpt.rows.len();
+    if !is_suspect || plain_header(&reading.grade) != "correct" {
+        return None;
+    }
+    let evidence = format!(
+        "{} is read as a count of passes, but it is 1 for {} and never more",
+        quoted(&reading.grade),
+        counted(ones, "task")
+    );
+    let ways = vec![reading.column_way("n", "", "it is one verdict, as on a vote")];
+    Some(ReadingDoubt::new(&reading.grade, evidence, ways, "it is a count"))
+}

@@ -1,0 +1,131 @@
+//! Columns whose header misleads: an `answer` or a `label` that is the task's key, a `step` that is a turn, and an
+//! `id` that numbers rows.
+
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
+
+use super::excerpt::{Column, Excerpt, Value};
+use super::reading::{ROW_NUMBER, Reading, in_sql};
+use crate::ingest::doubt::ReadingDoubt;
+use crate::ingest::vocabulary::{Sense, sense};
+use crate::words::quoted;
+
+/// The doubts about what the reading took for a run's or a task's name.
+pub fn check(excerpt: &Excerpt, reading: &Reading) -> impl Iterator<Item = ReadingDoubt> {
+    [label_is_a_key, step_is_a_turn, id_numbers_rows].into_iter().filter_map(|check| check(excerpt, reading))
+}
+
+/// That the answer's column holds the right answer, and not the model's.
+pub struct AnswerIsKey {
+    /// The column that does behave as the model's answer, if one does.
+    pub answer: Option<String>,
+}
+
+/// One answer cannot both pass and fail, so a column that is the same for a task's passes and failures is its key.
+pub fn answer_is_a_key(excerpt: &Excerpt, reading: &Reading) -> Option<AnswerIsKey> {
+    let key = excerpt.column(reading.answer.as_deref()?)?;
+    let is_graded = |&row: &usize| !excerpt.rows[row].status.is_timeout_or_error();
+    let has_both = |rows: &[usize]| excerpt.is_mixed(&rows.iter().copied().filter(is_graded).collect::<Vec<_>>());
+    let is_proved = excerpt.repeated_tasks().any(|rows| has_both(rows) && !key.values[rows[0]].is_blank())
+        && excerpt.repeated_tasks().all(|rows| !key.varies_among(rows));
+    if !is_proved {
+        return None;
+    }
+
+    // The model's answer is mostly the key where it passed, and something else where it did not.
+    let agrees = |column: &&Column| {
+        let rows = 0..excerpt.rows.len();
+        let (passes, failures): (Vec<usize>, Vec<usize>) = rows.partition(|&row| excerpt.passed(row));
+        let equal = |rows: &[usize]| rows.iter().filter(|&&row| column.values[row] == key.values[row]).count();
+        2 * equal(&passes) > passes.len() && 10 * equal(&failures) <= failures.len()
+    };
+    Some(AnswerIsKey { answer: reading.unread(excerpt).find(agrees).map(|column| column.name.clone()) })
+}
+
+/// Runs that a label tells apart share tasks. If no task has two labels, the label describes the task.
+fn label_is_a_key(excerpt: &Excerpt, reading: &Reading) -> Option<ReadingDoubt> {
+    let label = excerpt.column(reading.label.as_deref()?)?;
+    let mut of_tasks: HashMap<u64, Value> = HashMap::default();
+    let mut of_runs: HashMap<u64, Value> = HashMap::default();
+    let mut splits_a_run = false;
+    for (row, &value) in excerpt.rows.iter().zip(&label.values) {
+        if *of_tasks.entry(row.task).or_insert(value) != value {
+            return None;
+        }
+        splits_a_run |= *of_runs.entry(row.run).or_insert(value) != value;
+    }
+
+    let evidence = format!(
+        "{} is read as telling runs apart, but no task has two labels, so it may be the right answer",
+        quoted(&label.name)
+    );
+    let ways = vec![reading.column_way("label", "", "the rows are one run")];
+    splits_a_run.then(|| ReadingDoubt::new(&label.name, evidence, ways, "they are several"))
+}
+
+/// Checkpoints are all run on the same tasks. Steps that count 0, 1, 2 and end at a place of each task's own are turns.
+fn step_is_a_turn(excerpt: &Excerpt, reading: &Reading) -> Option<ReadingDoubt> {
+    let step = excerpt.column(reading.step.as_deref()?)?;
+    let mut of_tasks: HashMap<u64, BTreeSet<i64>> = HashMap::default();
+    for (row, value) in excerpt.rows.iter().zip(&step.values) {
+        of_tasks.entry(row.task).or_default().insert(value.number()? as i64);
+    }
+    let length = |steps: &BTreeSet<i64>| {
+        let (&first, &last) = steps.first().zip(steps.last())?;
+        ((0..=1).contains(&first) && last - first + 1 == steps.len() as i64).then_some(steps.len())
+    };
+    let lengths: BTreeSet<usize> = of_tasks.values().map(length).collect::<Option<_>>()?;
+
+    // A checkpoint that is still being evaluated leaves tasks one step apart, and no more.
+    if lengths.last()? - lengths.first()? < 2 {
+        return None;
+    }
+    let others =
+        Reading { keys: reading.keys.iter().filter(|key| **key != step.name).cloned().collect(), ..Reading::default() };
+    let sample = reading.unread(excerpt).find(|column| column.sense == Sense::SampleId).map(|column| &column.name);
+    let order = format!("{} DESC, {ROW_NUMBER} DESC", in_sql(&step.name));
+    let query = others.first_rows_query(reading.sample.as_ref().or(sample).map(String::as_str), &order, 1);
+    let evidence = format!(
+        "{} is read as a checkpoint, but each task stops at a step of its own, as the turns of a sample do",
+        quoted(&step.name)
+    );
+    let ways = vec![reading.select_way(&query, &["--column", "step="], "the last has the sample's verdict")];
+    Some(ReadingDoubt::new(&step.name, evidence, ways, "each is a run"))
+}
+
+/// An `id` that is new on every row is no task's, if the same questions come again and again.
+fn id_numbers_rows(excerpt: &Excerpt, reading: &Reading) -> Option<ReadingDoubt> {
+    if sense(&reading.task) != Sense::RowId || excerpt.repeated_tasks().next().is_some() {
+        return None;
+    }
+    let could_be_the_task = |column: &&Column| matches!(column.sense, Sense::Prompt | Sense::TaskId);
+    let other = reading.unread(excerpt).filter(could_be_the_task).find(|column| comes_in_sets(excerpt, column))?;
+
+    let field = if other.sense == Sense::Prompt { "prompt" } else { "task_id" };
+    let evidence = format!(
+        "{} is read as the task, but it is new on every row, while each {} comes several times",
+        quoted(&reading.task),
+        quoted(&other.name)
+    );
+    let ways = vec![reading.column_way(field, &other.name, "those rows are samples of one task")];
+    Some(ReadingDoubt::new(&other.name, evidence, ways, "they are different tasks"))
+}
+
+/// Whether each run has several values, each on the same number of rows, and that is more than one.
+fn comes_in_sets(excerpt: &Excerpt, column: &Column) -> bool {
+    let mut counts: HashMap<_, usize> = HashMap::default();
+    for (row, value) in excerpt.rows.iter().zip(&column.values) {
+        *counts.entry((row.piece, row.suite, value)).or_default() += 1;
+    }
+    let runs: HashSet<_> = counts.keys().map(|(piece, suite, _)| (piece, suite)).collect();
+    if excerpt.share >= 1.0 {
+        let sizes: HashSet<usize> = counts.values().copied().collect();
+        return counts.len() > runs.len() && sizes.len() == 1 && !sizes.contains(&1);
+    }
+
+    // Of a row's fellows, an excerpt holds its own share.
+    let fellows: usize = counts.values().map(|count| count * (count - 1)).sum();
+    let is_varied = 4 * counts.len() > excerpt.rows.len();
+    is_varied && fellows >= 20 && fellows as f64 / excerpt.rows.len() as f64 / excerpt.share > 0.7
+}

@@ -1,0 +1,39 @@
+//! A reading is a hypothesis, and these checks test it against the data. docs/reading.md states them.
+//!
+//! `scale` and `stated` look at the staged verdicts of any format. The others look at an `excerpt` of a table: all
+//! the rows of some of its tasks, with the columns that the reading left out.
+//!
+//! Proof of a misreading is an error. Anything less is a doubt.
+
+pub mod excerpt;
+mod grades;
+pub mod keys;
+mod order;
+pub mod reading;
+pub mod scale;
+mod several_rows;
+mod spread;
+pub mod stated;
+
+use self::excerpt::Excerpt;
+use self::reading::Reading;
+use super::doubt::ReadingDoubt;
+use crate::error::Result;
+
+/// Tests the reading of a table.
+pub fn check_table(excerpt: &Excerpt, reading: &Reading) -> Result<Vec<ReadingDoubt>> {
+    let mut doubts = Vec::from_iter(grades::check(excerpt, reading)?);
+    doubts.extend(keys::check(excerpt, reading));
+
+    // One explanation of a task's rows is enough. Retries that a column counts are still retries.
+    if let Some(doubt) = several_rows::repeated_ids(excerpt, reading)?.or_else(|| order::retries(excerpt, reading)) {
+        doubts.push(doubt);
+    } else {
+        let columns = several_rows::explaining_columns(excerpt, reading);
+        doubts.extend(match columns[..] {
+            [] => order::repeats(excerpt, reading),
+            _ => several_rows::doubt(excerpt, reading, &columns),
+        });
+    }
+    Ok(doubts)
+}

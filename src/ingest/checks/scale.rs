@@ -1,0 +1,28 @@
+//! A score is a verdict only on a scale where 1 means right.
+
+use crate::ingest::doubt::{ReadingDoubt, Way};
+use crate::ingest::stage::grades::Grades;
+use crate::words::quoted;
+
+/// Doubts the scores called `name`, if 1 does not look like full marks among them.
+pub fn check_scale(name: &str, grades: &Grades) -> Option<ReadingDoubt> {
+    let Grades { samples, passes, partial, nearly_right, middling, highest, .. } = *grades;
+    let pass_at = |mark: f64, when: &str| Way::new(["--pass-at", &mark.to_string()], when);
+    let (fault, way) = if partial == 0 {
+        return None;
+    } else if highest > 1.0 {
+        (format!("goes up to {highest}"), pass_at(highest, "only that passes, or with your own mark"))
+    } else if passes == 0 && highest > 0.0 && (2 * partial > samples || highest >= 0.8) {
+        let when = "that is enough, or with your own mark; means over tasks cannot be read";
+        (format!("never reaches 1, only {highest}"), pass_at(if highest >= 0.5 { 0.5 } else { highest }, when))
+    } else if nearly_right > passes && middling == 0 {
+        (
+            "is mostly just under 1 or far below it, as under a penalty for length".into(),
+            pass_at(0.5, "those are right"),
+        )
+    } else {
+        return None;
+    };
+    let evidence = format!("a score of 1 or more is read as a pass, but {} {fault}", quoted(name));
+    Some(ReadingDoubt::new(name, evidence, vec![way], "1 is the mark"))
+}

@@ -1,0 +1,254 @@
+//! The rows of one task are samples only if no other column explains why there are several.
+
+use indexmap::IndexMap;
+
+use super::excerpt::{Column, Excerpt};
+use super::reading::{ROW_NUMBER, Reading, in_sql};
+use super::spread::Spread;
+use crate::error::{Error, Result};
+use crate::ingest::doubt::{ReadingDoubt, Way, hint_of};
+use crate::ingest::vocabulary::{Sense, words};
+use crate::model::names::{is_among, plain_header};
+use crate::model::settings::check_setting_name;
+use crate::words::quoted;
+
+/// The senses that can explain a task's rows, the most telling first.
+const EXPLANATIONS: [Sense; 11] = [
+    Sense::Model,
+    Sense::TaskId,
+    Sense::Scope,
+    Sense::Setting,
+    Sense::Part,
+    Sense::SampleId,
+    Sense::RowId,
+    Sense::Unknown,
+    Sense::Repeat,
+    Sense::Prompt,
+    Sense::Key,
+];
+
+fn precedence(column: &Column) -> usize {
+    EXPLANATIONS.iter().position(|&sense| sense == column.sense).unwrap_or(EXPLANATIONS.len())
+}
+
+/// The columns that explain why tasks have several rows, the most telling first.
+pub fn explaining_columns<'e>(excerpt: &'e Excerpt, reading: &Reading) -> Vec<&'e Column> {
+    let mut columns: Vec<&Column> = reading.unread(excerpt).collect();
+    columns.retain(|column| EXPLANATIONS.contains(&column.sense) && explains(excerpt, reading, column));
+    columns.sort_by_key(|column| precedence(column));
+
+    // Beside a `task_name` that is the benchmark's, `sample_id` is the question's.
+    let sample = reading.sample.as_deref().filter(|name| plain_header(name) == "sampleid");
+    columns.extend(sample.and_then(|name| excerpt.column(name)).filter(|_| names_benchmarks(excerpt, reading)));
+    columns
+}
+
+/// The less a column's name says against it, the more regular its values must be.
+fn explains(excerpt: &Excerpt, reading: &Reading, column: &Column) -> bool {
+    let Some(spread) = Spread::new(excerpt, column) else { return false };
+    let is_designed = || spread.is_crossed(1) || spread.is_in_blocks(1) || spread.is_regular();
+    match column.sense {
+        Sense::Model | Sense::TaskId => true,
+        Sense::Scope | Sense::Setting => is_designed(),
+        Sense::Part => is_designed() || (spread.mostly_varies() && spread.counts_up()),
+        Sense::SampleId => spread.repeats_within_a_task(),
+        Sense::Prompt | Sense::Key => spread.mostly_varies() || (reading.task_is_weak && column.sense == Sense::Key),
+        Sense::RowId if reading.task_is_weak => {
+            let starts_again = spread.recurs_across_tasks() && excerpt.is_ragged() && reading.sample.is_none();
+            spread.repeats_within_a_task() || starts_again || names_benchmarks(excerpt, reading)
+        }
+        Sense::RowId => spread.repeats_within_a_task() && repeats_its_verdict(excerpt, column),
+        Sense::Repeat if is_seed(column) => false,
+        Sense::Repeat if spread.counts_up() || column.values.iter().all(|value| value.number().is_some()) => {
+            spread.is_crossed(3) && spread.sways_the_verdict()
+        }
+        _ => is_an_unknown_factor(excerpt, reading, column, &spread),
+    }
+}
+
+fn is_seed(column: &Column) -> bool {
+    words(&column.name).iter().any(|word| is_among(word, "seed session"))
+}
+
+fn is_an_unknown_factor(excerpt: &Excerpt, reading: &Reading, column: &Column, spread: &Spread<'_>) -> bool {
+    // A flag is true on half of a task's rows by chance more easily than a name is.
+    if !spread.counts_up() {
+        return spread.is_crossed(if column.holds_verdicts() { 6 } else { 2 }) || spread.is_in_blocks(2);
+    }
+
+    // 0, 1, 2 in every task is how samples are numbered too, so that needs more.
+    let is_the_samples_number = reading.sample.as_deref().and_then(|name| excerpt.column(name));
+    if is_the_samples_number.is_some_and(|sample| sample.values == column.values) {
+        return false;
+    }
+    let never_mixed = excerpt.repeated_tasks().all(|rows| !excerpt.is_mixed(rows));
+    let longest = excerpt.tasks.iter().map(Vec::len).max().unwrap_or(0);
+    let most_are_short = 2 * excerpt.tasks.iter().filter(|rows| rows.len() < longest).count() >= excerpt.tasks.len();
+    spread.is_in_blocks(2)
+        || (spread.is_crossed(3) && spread.sways_the_verdict())
+        || (spread.is_regular() && excerpt.is_ragged() && (never_mixed || most_are_short))
+}
+
+/// Whether the "tasks" are so few, and their rows so many, that they look like benchmarks.
+fn names_benchmarks(excerpt: &Excerpt, reading: &Reading) -> bool {
+    let distinct: foldhash::HashSet<u64> = excerpt.rows.iter().map(|row| row.task).collect();
+    let runs: foldhash::HashSet<u64> = excerpt.rows.iter().map(|row| row.run).collect();
+    let tasks = distinct.len() as f64 / runs.len() as f64 / excerpt.share;
+    let rows_a_task = excerpt.rows.len() as f64 / excerpt.tasks.len() as f64;
+    reading.task_is_weak && is_among(&plain_header(&reading.task), "task task_name") && rows_a_task > 2.0 * tasks
+}
+
+/// Whether the rows of a task that share a value always share their verdict.
+fn repeats_its_verdict(excerpt: &Excerpt, column: &Column) -> bool {
+    excerpt.repeated_tasks().all(|rows| {
+        let mut verdicts = foldhash::HashMap::default();
+        rows.iter()
+            .all(|&row| *verdicts.entry(column.values[row]).or_insert(excerpt.passed(row)) == excerpt.passed(row))
+    })
+}
+
+/// The doubt about those of the explaining columns that the user has not accepted.
+pub fn doubt(excerpt: &Excerpt, reading: &Reading, columns: &[&Column]) -> Option<ReadingDoubt> {
+    let open: Vec<&Column> = columns.iter().copied().filter(|column| !reading.accepts(&column.name)).collect();
+    let (first, others) = open.split_first()?;
+    let rows = excerpt.repeated_tasks().find(|rows| first.varies_among(rows))?;
+
+    let name = quoted(&first.name);
+    let mut evidence = match first.sense {
+        Sense::SampleId if reading.sample.as_ref() != Some(&first.name) => {
+            format!("the rows of one task are read as samples, but several have the same {name}")
+        }
+        _ => format!("the rows of one task are read as samples, but they differ in {}", example(excerpt, first, rows)),
+    };
+    evidence.extend(others.iter().take(3).map(|other| format!(", and {} explains them too", quoted(&other.name))));
+
+    let accept_all = open.iter().flat_map(|column| ["--accept", &column.name]);
+    Some(ReadingDoubt {
+        column: first.name.clone(),
+        evidence,
+        ways: ways(excerpt, reading, first),
+        acceptance: Way::new(accept_all, "they are samples"),
+    })
+}
+
+/// A column's name, and two of the values that it has among some rows.
+fn example(excerpt: &Excerpt, column: &Column, rows: &[usize]) -> String {
+    let first = rows[0];
+    let other = rows.iter().copied().find(|&row| column.values[row] != column.values[first]).unwrap_or(first);
+    let [first, other] =
+        [first, other].map(|row| format!("{} on line {}", column.values[row].shown(), excerpt.rows[row].line));
+    format!("{} ({first}, {other})", quoted(&column.name))
+}
+
+/// The readings in which a column has the meaning that its sense suggests.
+fn ways(excerpt: &Excerpt, reading: &Reading, column: &Column) -> Vec<Way> {
+    let name = &column.name;
+    let as_runs = || match column.sense {
+        Sense::Model if !reading.has_model => reading.column_way("model", name, "each is a model"),
+        _ if check_setting_name(&name.to_lowercase()).is_err() => reading.column_way("label", name, "each is a run"),
+        _ => reading.column_way("setting", name, "each is a run of its own"),
+    };
+    let as_tasks = || reading.finer_task_way(name, "task ids start again in each");
+    let recurs = || Spread::new(excerpt, column).is_some_and(|spread| spread.recurs_across_tasks());
+
+    match column.sense {
+        Sense::Setting if is_among(&plain_header(name), "k") => {
+            vec![curve_way(excerpt, reading, column).unwrap_or_else(as_runs)]
+        }
+        Sense::Model | Sense::Setting | Sense::Repeat => vec![as_runs()],
+        Sense::Scope => vec![as_tasks(), as_runs()],
+        Sense::Prompt => vec![reading.column_way("prompt", name, "its text tells the tasks apart")],
+        Sense::Key => vec![reading.finer_task_way(name, "they are different tasks")],
+        Sense::SampleId if reading.sample.as_ref() == Some(name) => vec![own_task_way(reading, name, recurs())],
+        Sense::TaskId => vec![own_task_way(reading, name, recurs())],
+        Sense::RowId if reading.task_is_weak => vec![own_task_way(reading, name, recurs())],
+        Sense::Part | Sense::SampleId | Sense::RowId => part_ways(excerpt, reading, column),
+        _ => {
+            [as_runs(), as_tasks()].into_iter().chain(part_ways(excerpt, reading, column).into_iter().take(1)).collect()
+        }
+    }
+}
+
+/// The reading in which a column is the task's id. If its values recur, it needs the present task beside it.
+fn own_task_way(reading: &Reading, column: &str, recurs: bool) -> Way {
+    let task = if recurs { format!("{}+{column}", reading.task) } else { column.into() };
+    reading.column_way("task_id", &task, "it names the task")
+}
+
+/// The readings in which several rows are one sample.
+fn part_ways(excerpt: &Excerpt, reading: &Reading, column: &Column) -> Vec<Way> {
+    let names_samples = |other: &&Column| matches!(other.sense, Sense::SampleId | Sense::Repeat);
+    let sample = match column.sense {
+        Sense::RowId | Sense::SampleId => Some(&column.name),
+        _ => reading.sample.as_ref().or(reading.unread(excerpt).find(names_samples).map(|other| &other.name)),
+    };
+    let one_row = |order: &str, when: &str| {
+        reading.select_way(&reading.first_rows_query(sample.map(String::as_str), order, 1), &[], when)
+    };
+    vec![
+        one_row(&reading.failures_first(excerpt), "a sample passes when all its rows do"),
+        one_row(&format!("{ROW_NUMBER} DESC"), "its last row has a sample's verdict"),
+    ]
+}
+
+/// The reading of a row for each k, whose scores are pass@k. The largest k is taken for the number of samples.
+fn curve_way(excerpt: &Excerpt, reading: &Reading, k: &Column) -> Option<Way> {
+    let ks = || k.values.iter().filter_map(|value| value.number());
+    if !excerpt.rows.iter().any(|row| row.has_partial_credit) || !ks().any(|k| k == 1.0) {
+        return None;
+    }
+    let samples = ks().fold(1.0, f64::max).to_string();
+    let query = format!("SELECT * FROM file WHERE {} = 1", in_sql(&k.name));
+    let more = ["--column", &format!("pass1={}", reading.grade), "--samples", &samples];
+    Some(reading.select_way(&query, &more, format!("each is pass@k from {samples} samples")))
+}
+
+/// Rows with one task and one sample id count once. Finds a column in which such rows differ, so that they are no
+/// mere repeats. If their verdicts differ too, that is proof.
+pub fn repeated_ids(excerpt: &Excerpt, reading: &Reading) -> Result<Option<ReadingDoubt>> {
+    let repeats = rows_with_one_id(excerpt);
+    let tells_apart = |column: &&Column| repeats.iter().any(|rows| column.varies_among(rows));
+    let conflict = repeats.iter().find(|rows| excerpt.is_mixed(rows) || excerpt.rows[rows[0]].counts.is_some());
+    let candidates = excerpt.columns.iter().filter(|column| column.name != reading.grade).filter(tells_apart);
+    let Some(column) = candidates.min_by_key(|column| (precedence(column), column.sense == Sense::Clock)) else {
+        return Ok(None);
+    };
+
+    let rows =
+        conflict.filter(|rows| column.varies_among(rows)).or(repeats.iter().find(|rows| column.varies_among(rows)));
+    let difference = example(excerpt, column, rows.expect("the column tells some apart"));
+    let is_a_factor = EXPLANATIONS.contains(&column.sense) && !reading.with_roles.contains(&column.name);
+    let mut ways = if is_a_factor { ways(excerpt, reading, column) } else { Vec::new() };
+    ways.extend(reading.sample.as_ref().map(|_| reading.column_way("sample", "", "every row is a sample of its own")));
+
+    let Some(rows) = conflict else {
+        let evidence = format!("rows with the same sample id are counted once, but they differ in {difference}");
+        let doubt = ReadingDoubt::new(&column.name, evidence, ways, "they are one sample");
+        return Ok((column.sense != Sense::Clock).then_some(doubt));
+    };
+    if column.sense != Sense::Part {
+        let newest = reading.first_rows_query(reading.sample.as_deref(), &format!("{ROW_NUMBER} DESC"), 1);
+        ways.push(reading.select_way(&newest, &[], "only the last of them counts"));
+    }
+    let fault = match excerpt.rows[rows[0]].counts {
+        Some(_) => "a task has counts twice",
+        None => "a sample appears twice, with conflicting verdicts",
+    };
+    let error = Error::input(format!("{fault}, and such rows differ in {difference}"));
+    Err(error.with_hint(hint_of(&ways)).at_line(excerpt.rows[rows[1]].line))
+}
+
+/// Each set of rows that have the same task and sample id.
+fn rows_with_one_id(excerpt: &Excerpt) -> Vec<Vec<usize>> {
+    let mut repeats = Vec::new();
+    for rows in excerpt.repeated_tasks().filter(|rows| excerpt.rows[rows[0]].sample.is_some()) {
+        let mut by_id: IndexMap<u64, Vec<usize>, foldhash::fast::RandomState> = IndexMap::default();
+        for &row in rows {
+            if let Some(id) = excerpt.rows[row].sample {
+                by_id.entry(id).or_default().push(row);
+            }
+        }
+        repeats.extend(by_id.into_values().filter(|rows| rows.len() > 1));
+    }
+    repeats
+}

@@ -1,0 +1,87 @@
+//! Evidence that a file was misread, with the flags that settle it each way.
+
+use std::path::Path;
+
+use crate::error::Error;
+use crate::model::names::short_hash;
+use crate::model::run::{DOUBTFUL_READING, Doubt};
+use crate::words::shell_word;
+
+/// One reading of a file, and the flags that choose it.
+#[derive(Clone, Debug)]
+pub struct Way {
+    /// As they are typed in a shell.
+    flags: String,
+    /// What is so if this reading is the right one.
+    when: String,
+}
+
+impl Way {
+    /// The reading that these arguments choose.
+    pub fn new(arguments: impl IntoIterator<Item = impl AsRef<str>>, when: impl Into<String>) -> Self {
+        let words: Vec<String> = arguments.into_iter().map(|argument| shell_word(argument.as_ref())).collect();
+        Self { flags: words.join(" "), when: when.into() }
+    }
+
+    /// The reading in which a column has this field.
+    pub fn column(field: &str, column: &str, when: impl Into<String>) -> Self {
+        Self::new(["--column", &format!("{field}={column}")], when)
+    }
+
+    /// The same way, for a file that must go on being read as `format`, if there is one.
+    pub fn within_format(self, format: Option<&str>) -> Self {
+        match format {
+            Some(format) => Self { flags: format!("--from {format} {}", self.flags), ..self },
+            None => self,
+        }
+    }
+}
+
+/// The ways as a sentence: "`--a` if this; or `--b` if that".
+fn listed<'a>(ways: impl IntoIterator<Item = &'a Way>) -> String {
+    ways.into_iter().map(|Way { flags, when }| format!("`{flags}` if {when}")).collect::<Vec<_>>().join("; or ")
+}
+
+/// A hint that offers these ways.
+pub fn hint_of(ways: &[Way]) -> String {
+    format!("add {}", listed(ways))
+}
+
+/// A reason to think that a reading is wrong, short of proof.
+#[derive(Clone, Debug)]
+pub struct ReadingDoubt {
+    /// The column that it is about. `--accept` with this name settles it.
+    pub column: String,
+    /// What was seen. It names the column in backticks.
+    pub evidence: String,
+    /// The other readings.
+    pub ways: Vec<Way>,
+    /// The way that keeps this reading.
+    pub acceptance: Way,
+}
+
+impl ReadingDoubt {
+    /// A doubt about a column, which is harmless if `harmless_when` is so.
+    pub fn new(column: &str, evidence: String, ways: Vec<Way>, harmless_when: &str) -> Self {
+        Self { column: column.into(), evidence, ways, acceptance: Way::new(["--accept", column], harmless_when) }
+    }
+
+    fn all_ways(&self) -> String {
+        listed(self.ways.iter().chain([&self.acceptance]))
+    }
+
+    /// What is printed, and stored with a run that the file or the folder at `origin` went into.
+    pub fn stored(&self, origin: &Path) -> Doubt {
+        Doubt {
+            finding: DOUBTFUL_READING.into(),
+            message: format!("{}. Ingest it again with --replace and {}.", self.evidence, self.all_ways()),
+            column: self.column.clone(),
+            origin: short_hash(&origin.to_string_lossy()),
+        }
+    }
+
+    /// The refusal that `--strict` makes of it.
+    pub fn into_refusal(self) -> Error {
+        Error::input(&self.evidence).with_hint(format!("add {}", self.all_ways()))
+    }
+}

@@ -1,0 +1,120 @@
+//! What becomes of doubts in a store: new ones are told once, and those that an ingest settles go.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use indexmap::IndexMap;
+
+use super::plan::PlannedRun;
+use crate::disk::catalog::Catalog;
+use crate::disk::catalog::change::Change;
+use crate::disk::snapshot::Needs;
+use crate::error::Result;
+use crate::ingest::doubt::{ReadingDoubt, Way};
+use crate::ingest::gather::Gathered;
+use crate::ingest::naming::contribution::Contribution;
+use crate::ingest::options::Merge;
+use crate::ingest::report::{IngestAction, IngestReport};
+use crate::model::names::short_hash;
+use crate::model::run::{Doubt, Run};
+use crate::model::source::Source;
+use crate::words::{counted, quoted};
+
+/// Doubts each new run whose task ids stand for other questions than the same ids do in another run.
+pub fn doubt_other_questions(
+    gathered: &Gathered<'_>,
+    planned: &mut [PlannedRun],
+    catalog: Option<&Catalog>,
+    report: &mut IngestReport,
+) -> Result<()> {
+    if planned.iter().all(|planned| planned.run.details.questions.is_none()) || gathered.options.accepts("input") {
+        return Ok(());
+    }
+    let mut others =
+        catalog.map(|catalog| catalog.snapshot(&Needs::default())).transpose()?.map_or(Vec::new(), |all| all.runs);
+    others.retain(|other| planned.iter().all(|planned| planned.run.id != other.id));
+    others.extend(planned.iter().map(|planned| planned.run.clone()));
+
+    for PlannedRun { run, files, new_doubts, .. } in planned {
+        let Some(other) = others.iter().find(|other| asks_other_questions(run, other)) else { continue };
+        let doubt = other_questions(other);
+        if gathered.options.strict {
+            report.refuse(doubt.into_refusal().in_file(&files[0]), gathered.options)?;
+        } else {
+            let doubt = doubt.stored(Path::new(""));
+            run.details.doubts.push(doubt.clone());
+            new_doubts.push((files[0].clone(), doubt));
+        }
+    }
+    Ok(())
+}
+
+fn asks_other_questions(run: &Run, other: &Run) -> bool {
+    let Some((own, others)) = run.details.questions.as_ref().zip(other.details.questions.as_ref()) else {
+        return false;
+    };
+    let is_same_dataset = run.identity.dataset == other.identity.dataset
+        && run.identity.dataset_version == other.identity.dataset_version;
+    is_same_dataset && own.ids == others.ids && own.texts != others.texts
+}
+
+fn other_questions(other: &Run) -> ReadingDoubt {
+    let evidence = format!(
+        "its task ids stand for another `input` than they do in run {}, as when ids are given after a shuffle or \
+         task_args choose other questions",
+        quoted(&other.name)
+    );
+    let ways = vec![Way::column("prompt", "input", "the question is the task, for both runs")];
+    ReadingDoubt::new("input", evidence, ways, "only the wording differs")
+}
+
+/// A warning for each new doubt. Files that raise one about the same column share it.
+pub fn doubt_warnings(planned: &[PlannedRun]) -> Vec<String> {
+    let mut by_column: IndexMap<&str, (&Path, &Doubt, HashSet<&Path>)> = IndexMap::new();
+    for (path, doubt) in planned.iter().flat_map(|planned| &planned.new_doubts) {
+        by_column.entry(&doubt.column).or_insert_with(|| (path, doubt, HashSet::new())).2.insert(path);
+    }
+    let warning = |(first, doubt, all): (&Path, &Doubt, HashSet<&Path>)| {
+        let more = if all.len() > 1 { format!(" and {}", counted(all.len() - 1, "more file")) } else { String::new() };
+        format!("{}{more}: doubtful reading: {}", first.display(), doubt.message)
+    };
+    by_column.into_values().map(warning).collect()
+}
+
+/// The changes to stored runs that follow from settling their doubts, with the files read once more.
+///
+/// `--accept` takes a doubt off a run that is otherwise unchanged. Under `--replace`, a doubted run goes if all its
+/// files have now been read in another way, into other runs.
+pub fn settle_stored_doubts(
+    gathered: &Gathered<'_>,
+    contributions: &[Contribution],
+    planned: &[PlannedRun],
+    catalog: &Catalog,
+    report: &mut IngestReport,
+) -> Result<Change> {
+    let options = gathered.options;
+    let mut change = Change::default();
+    if options.accept.is_empty() && options.mode() != Merge::Replace {
+        return Ok(change);
+    }
+    let origins: HashSet<String> = contributions.iter().map(|new| short_hash(&new.origin.to_string_lossy())).collect();
+    let read: HashMap<&str, &Source> =
+        contributions.iter().flat_map(Contribution::sources).map(|source| (&*source.path, source)).collect();
+    let is_read_otherwise = |old: &Source| read.get(&*old.path).is_some_and(|new| new.options() != old.options());
+
+    for mut run in catalog.snapshot(&Needs::default())?.runs {
+        if run.details.doubtful_readings().next().is_none() || planned.iter().any(|planned| planned.run.id == run.id) {
+            continue;
+        }
+        if report.runs.iter().any(|own| own.action == IngestAction::Unchanged && own.run == run.name) {
+            let before = run.details.doubts.len();
+            let is_of_these_files = |doubt: &Doubt| origins.contains(&doubt.origin) || doubt.column == "input";
+            run.details.doubts.retain(|doubt| !(options.accepts(&doubt.column) && is_of_these_files(doubt)));
+            change.edited.extend((run.details.doubts.len() < before).then_some(run));
+        } else if options.mode() == Merge::Replace && catalog.sources_of(&run)?.iter().all(is_read_otherwise) {
+            report.warnings.push(format!("{}: removed, since it was a doubtful reading of the same files", run.name));
+            change.removed.push(run.id);
+        }
+    }
+    Ok(change)
+}

@@ -1,0 +1,213 @@
+//! What a column's name suggests that it holds. A name is only a hint, which the checks weigh against the values.
+//!
+//! A name is taken apart into words, and its last real word decides: `llm_name` is an llm, `model_answer` an answer
+//! and `test_case_id` a case. So names that are on no list still mostly find their sense.
+
+use crate::model::names::is_among;
+
+/// What a column may hold.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Sense {
+    /// Whether the answer was right.
+    Grade,
+    /// A number that may stand for a grade.
+    Score,
+    /// `success` or `status`: a grade, or only that the call returned.
+    Returned,
+    /// Who answered.
+    Model,
+    /// Anything else that tells runs apart, such as a prompt's style.
+    Setting,
+    /// A share of a dataset, within which task ids may start again.
+    Scope,
+    /// A share of one sample, such as a turn or a test.
+    Part,
+    /// The id of a task.
+    TaskId,
+    /// A bare `id` or `index`, of whatever a row is.
+    RowId,
+    /// The id of one sample.
+    SampleId,
+    /// Which repeat of a whole evaluation, such as a seed. Several samples may share it.
+    Repeat,
+    /// The question's text.
+    Prompt,
+    /// The right answer.
+    Key,
+    /// A time, or anything else that is new with every request.
+    Clock,
+    /// A measure or a record that says nothing of what a row is.
+    Bookkeeping,
+    Unknown,
+}
+
+/// The words of each sense, with spaces between them.
+const WORDS: [(Sense, &str); 13] = [
+    (
+        Sense::Grade,
+        "correct correctness passed pass passes solved resolved verdict grade graded acc accuracy accurate em match \
+         matches matched right judgement judgment equiv equivalent",
+    ),
+    (Sense::Score, "score scores reward rewards"),
+    (Sense::Returned, "success successful succeeded ok status result outcome"),
+    (Sense::Model, "model llm lm engine agent solver policy system assistant"),
+    (
+        Sense::Setting,
+        "checkpoint ckpt method strategy config configuration setting variant style template version mode condition \
+         arm language lang shot shots fewshot k temperature temp effort budget quantization format",
+    ),
+    (
+        Sense::Scope,
+        "level subject category split subset domain topic tier difficulty source dataset benchmark section chapter \
+         year contest exam competition platform repo repository",
+    ),
+    (
+        Sense::Part,
+        "turn step test case testcase check assertion criterion rubric metric judge annotator rater round stage phase \
+         message msg hop part subtask subquestion",
+    ),
+    (Sense::SampleId, "sample rollout episode trajectory traj attempt trial try"),
+    (Sense::Repeat, "seed epoch rep repeat repetition replicate replica iteration iter run session draw i j n"),
+    (Sense::Prompt, "prompt question problem input query instruction statement"),
+    (Sense::Key, "gold gt gts target truth reference expected label"),
+    (
+        Sense::Clock,
+        "time timestamp ts date created at started finished ended latency duration elapsed runtime seconds secs sec s \
+         ms request req uuid trace span",
+    ),
+    (
+        Sense::Bookkeeping,
+        "tokens token length len chars words cost usd price worker gpu device rank host hostname node machine server \
+         shard batch chunk pid process thread slot port job reason logprob logprobs prob probability confidence entropy \
+         perplexity error errors exception traceback stdout stderr log text content answer prediction pred choice \
+         output response completion generation truncated cached retries hash sha fingerprint code count steps turns \
+         calls tests memory advantage penalty",
+    ),
+];
+
+/// Endings that say how a thing is named, and not what it is.
+const NAMING: &str = "id ids idx index no nr num number name type key uid uuid";
+/// Endings that say nothing at all.
+const FILLERS: &str = "value func fn flag v";
+/// What a task is called.
+const TASKS: &str = "task problem question example instance doc item prompt query puzzle exercise challenge group q";
+/// What a sample's text is called. With an ending such as `_id` it is the sample.
+const TEXTS: &str = "completion generation gen response output candidate conversation solution";
+/// Beginnings that make a name a count or a summary of something else.
+const COUNTING: &str =
+    "n num total count failed failing first last avg mean any majority maj best oracle should parent";
+/// Words that make a grade one of something less than the answer.
+const LESSER_GRADES: &str = "format formatted formatting parse parsed parsing compile compiled compilation build \
+    syntax api call request http extraction extract json tool patch apply cache length lint rm confidence";
+/// Beginnings that make an answer the right one.
+const RIGHT_ANSWERS: &str = "correct gold true expected reference target gt ground right";
+
+/// The words of a name, in lower case: `testCase2.is_ok` has `test`, `case`, `2`, `is` and `ok`.
+pub fn words(name: &str) -> Vec<String> {
+    let mut words: Vec<String> = Vec::new();
+    let mut last = ' ';
+    for c in name.chars() {
+        let starts_a_word =
+            !last.is_alphanumeric() || last.is_numeric() != c.is_numeric() || (last.is_lowercase() && c.is_uppercase());
+        if c.is_alphanumeric() && starts_a_word {
+            words.push(String::new());
+        }
+        if let Some(word) = words.last_mut().filter(|_| c.is_alphanumeric()) {
+            word.extend(c.to_lowercase());
+        }
+        last = c;
+    }
+    words
+}
+
+fn sense_of_word(word: &str) -> Sense {
+    WORDS.iter().find(|(_, words)| is_among(word, words)).map_or(Sense::Unknown, |(sense, _)| *sense)
+}
+
+/// A name's words, without those that say nothing of what it is.
+struct Name {
+    words: Vec<String>,
+    /// The ending such as `id` that was taken off, if any.
+    naming: Option<String>,
+}
+
+impl Name {
+    fn new(name: &str) -> Self {
+        let mut words = words(name);
+        words.retain(|word| !is_among(word, "is was has") && word.parse::<u64>().is_err());
+        let mut naming = None;
+        while let Some(ending) = words.pop_if(|word| is_among(word, NAMING) || is_among(word, FILLERS)) {
+            naming = naming.or(is_among(&ending, NAMING).then_some(ending));
+        }
+        Self { words, naming }
+    }
+
+    fn has_any(&self, wanted: &str) -> bool {
+        self.words.iter().any(|word| is_among(word, wanted))
+    }
+}
+
+/// What a column with this name may hold.
+pub fn sense(name: &str) -> Sense {
+    let name = Name::new(name);
+    let is_an_id = name.naming.as_deref().is_some_and(|ending| ending != "type");
+    let Some((head, before)) = name.words.split_last() else {
+        return match name.naming.as_deref() {
+            Some("id" | "idx" | "index" | "uid") => Sense::RowId,
+            Some("uuid") => Sense::Clock,
+            _ => Sense::Unknown,
+        };
+    };
+
+    match (sense_of_word(head), before.first()) {
+        (_, Some(first)) if is_among(first, COUNTING) && !head.contains("shot") => Sense::Bookkeeping,
+        // `max_tokens` is chosen, where `tokens` is measured.
+        (_, Some(first)) if is_among(first, "max min") => Sense::Unknown,
+        (_, Some(first)) if is_among(first, RIGHT_ANSWERS) && is_among(head, "answer output choice") => Sense::Key,
+        _ if is_an_id && is_among(head, TASKS) => Sense::TaskId,
+        _ if is_an_id && is_among(head, TEXTS) => Sense::SampleId,
+        (Sense::Grade | Sense::Score | Sense::Returned, _) if name.has_any(LESSER_GRADES) => Sense::Bookkeeping,
+        // `pass_idx` counts passes over the tasks.
+        (Sense::Grade, _) if is_an_id => Sense::Repeat,
+        (Sense::Prompt | Sense::Key, _) if name.naming.is_some() || name.has_any("system predicted") => Sense::Unknown,
+        (_, Some(first)) if head == "text" && sense_of_word(first) == Sense::Prompt => Sense::Prompt,
+        // A grade may come first too, as in `correct_strict` or `passed_judge`.
+        (Sense::Unknown | Sense::Part | Sense::Model, Some(first))
+            if sense_of_word(first) == Sense::Grade && !is_among(head, "rate ratio pct percent fraction") =>
+        {
+            if name.has_any(LESSER_GRADES) { Sense::Bookkeeping } else { Sense::Grade }
+        }
+        (sense, _) => sense,
+    }
+}
+
+/// The last step of a dotted path.
+pub fn leaf(name: &str) -> &str {
+    name.rsplit('.').next().unwrap_or(name)
+}
+
+/// Whether a name says that it is a grade, and not whose or by which rule: `acc`, but not `tuned_acc`.
+pub fn is_bare_grade(name: &str) -> bool {
+    Name::new(leaf(name)).words.iter().all(|word| word == "exact" || sense_of_word(word) == Sense::Grade)
+}
+
+/// The sense of the items of a list with this name: `tests` are parts, and `rollouts` are samples.
+pub fn sense_of_items(name: &str) -> Sense {
+    let name = Name::new(name);
+    let singular = |word: &str| match word.strip_suffix("ies") {
+        Some(stem) => format!("{stem}y"),
+        None => word.trim_end_matches('s').replace("criteria", "criterion"),
+    };
+    // `test_results` are tests.
+    let head = name.words.iter().rev().find(|word| !is_among(word, "results details list outcomes"));
+    match head.map(|word| singular(word)) {
+        Some(head) if is_among(&head, TEXTS) => Sense::SampleId,
+        Some(head) => sense_of_word(&head),
+        None => Sense::Unknown,
+    }
+}
+
+/// Whether a metric of this name is better when it is lower, so that 1 cannot mean right.
+pub fn is_a_cost(name: &str) -> bool {
+    words(name).iter().any(|word| is_among(word, "perplexity ppl loss nll error wer cer ter mse mae rmse brier bits"))
+}

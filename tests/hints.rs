@@ -1,0 +1,208 @@
+//! Each refusal and doubt gives the flags for each reading. These tests follow every one, as a user would.
+
+use serde_json::{Value, json};
+
+use crate::support::{Lab, Ran, has};
+
+/// Splits flags as a POSIX shell does, as far as hints need it.
+fn shell_words(flags: &str) -> Vec<String> {
+    let mut words = vec![String::new()];
+    let mut quote = None;
+    let mut characters = flags.chars();
+    while let Some(c) = characters.next() {
+        match (quote, c) {
+            (None, ' ') => words.push(String::new()),
+            (None, '\'' | '"') => quote = Some(c),
+            (None, '\\') => words.last_mut().unwrap().extend(characters.next()),
+            (Some(open), _) if open == c => quote = None,
+            _ => words.last_mut().unwrap().push(c),
+        }
+    }
+    words
+}
+
+/// The flags of each way in a message. A number that only the user knows is 4.
+fn ways(message: &str) -> Vec<Vec<String>> {
+    let parts: Vec<&str> = message.split('`').collect();
+    let offered = parts.windows(2).filter(|pair| pair[0].starts_with("--") && pair[1].starts_with(" if "));
+    let fill = |word: String| if word == "N" || word == "X" { "4".into() } else { word };
+    offered.map(|pair| shell_words(pair[0]).into_iter().map(fill).collect()).collect()
+}
+
+/// The file must be refused or doubted in words that have `cause`, and each way must give its totals with no doubt.
+#[track_caller]
+fn follow(name: &str, content: &str, cause: &str, totals: &[&str]) {
+    let start = || {
+        let lab = Lab::new();
+        lab.write(name, content);
+        let ran = lab.run(&format!("ingest {name}"));
+        (lab, ran)
+    };
+    let (lab, first) = start();
+    let message = if first.status == Some(0) { lab.doubts().join("\n") } else { first.err };
+    assert!(!message.is_empty(), "{name} was read in silence as {}", lab.totals());
+    has(&message, &[cause]);
+
+    let mut got = Vec::new();
+    for way in ways(&message) {
+        let (lab, _) = start();
+        let ran: Ran = lab.command(&format!("ingest {name} --replace")).args(&way).output().unwrap().into();
+        assert_eq!(ran.status, Some(0), "{name} {way:?}: {}", ran.err);
+        assert_eq!(lab.doubts(), Vec::<String>::new(), "{name} {way:?}");
+        got.push(lab.totals());
+    }
+    assert_eq!(got, totals, "{name}: {message}");
+}
+
+fn lines(records: impl IntoIterator<Item = Value>) -> String {
+    records.into_iter().map(|record| format!("{record}\n")).collect()
+}
+
+fn csv(header: &str, rows: &str) -> String {
+    format!("{header}\n{}\n", rows.replace(' ', "\n"))
+}
+
+#[test]
+fn a_column_that_tells_runs_apart() {
+    let rows = "a,x,1 b,x,1 c,x,0 a,y,0 b,y,1 c,y,0";
+    for column in ["engine", "LLM Name", "prompt_style", "num_shots"] {
+        let header = format!("task_id,{column},passed");
+        follow("in.csv", &csv(&header, rows), &format!("`{column}`"), &["3/3/1 3/3/2", "3/6/3"]);
+    }
+    follow("in.csv", &csv("task_id,flavour,passed", rows), "`flavour`", &["3/3/1 3/3/2", "6/6/3", "3/3/1", "3/6/3"]);
+
+    let nested = (0..6).map(|row| json!({"task_id": row % 3, "meta": {"model": row / 3}, "passed": row < 2}));
+    follow("in.jsonl", &lines(nested), "`meta.model`", &["3/3/0 3/3/2", "3/6/2"]);
+}
+
+#[test]
+fn ids_that_start_again() {
+    let rows = "easy,1,1 easy,2,1 easy,3,0 hard,1,0 hard,2,1";
+    follow("in.csv", &csv("tier,problem_id,correct", rows), "`tier`", &["5/5/3", "2/2/1 3/3/2", "3/5/3"]);
+    let rows = "sums,1,1 sums,2,0 sums,3,1 sums,4,1";
+    follow("in.csv", &csv("task_name,id,score", rows), "`id`", &["4/4/3", "1/4/3"]);
+}
+
+#[test]
+fn an_id_that_numbers_rows_or_a_question_that_recurs() {
+    let rows = (0..6).map(|row| json!({"id": row, "prompt": format!("sum {}", row / 2), "correct": row < 3}));
+    follow("in.jsonl", &lines(rows), "`prompt`", &["3/6/3", "6/6/3"]);
+    let rows = (0..6)
+        .map(|row| json!({"uid": format!("u{}", row / 2), "question": "What is shown?", "score": i32::from(row < 2)}));
+    follow("in.jsonl", &lines(rows), "`uid`", &["3/6/2", "1/6/2"]);
+}
+
+#[test]
+fn rows_that_are_parts_of_a_sample() {
+    let tests = "a,0,1 a,1,1 a,2,1 b,0,0 b,1,1 b,2,1 c,0,1 c,1,1 c,2,0";
+    follow("in.csv", &csv("task_id,test_case,passed", tests), "`test_case`", &["3/3/1", "3/3/2", "3/9/7"]);
+    let words = "a,0,PASS a,1,PASS b,0,FAIL b,1,PASS";
+    follow("in.csv", &csv("Task ID,Assertion No,Verdict", words), "`Assertion No`", &["2/2/1", "2/2/2", "2/4/3"]);
+    let steps = "a,0,0 a,1,0 a,2,0 a,3,1 b,0,0 c,0,0 c,1,1";
+    follow("in.csv", &csv("task_id,step,reward", steps), "`step`", &["3/3/2", "1/1/0 1/1/1 2/2/1 3/3/0"]);
+
+    let inside = ["a", "b"].map(|task| json!({"task_id": task, "tests": [{"passed": true}, {"passed": task == "a"}]}));
+    follow("in.jsonl", &lines(inside), "`tests`", &["2/2/1", "2/4/3"]);
+}
+
+#[test]
+fn retries_and_repeats() {
+    let tries = "a,1,1 b,1,0 b,2,1 c,1,0 c,2,0 c,3,1 d,1,0 d,2,0 d,3,0";
+    follow("in.csv", &csv("task_id,attempt,passed", tries), "retries", &["4/4/1", "4/4/3", "4/9/3"]);
+    let resumed = "a,1 b,0 c,1 d,0 e,1 b,0 c,0";
+    follow("in.csv", &csv("task_id,passed", resumed), "more than once", &["5/5/2", "5/7/3"]);
+}
+
+#[test]
+fn a_row_for_each_k() {
+    let curve = "a,1,0.25 a,2,0.5 a,4,1 b,1,0 b,2,0 b,4,0";
+    follow("in.csv", &csv("task_id,k,score", curve), "`k`", &["2/8/1", "2/6/1"]);
+}
+
+#[test]
+fn grades_that_disagree() {
+    let shaped = "a,1.0,1 b,0.9,1 c,0.5,0 d,0,0";
+    follow("in.csv", &csv("task_id,reward,acc", shaped), "`acc`", &["4/4/2", "4/4/1"]);
+    let two = "a,1,1 b,1,0 c,0,0";
+    follow("in.csv", &csv("task_id,correct,judge_correct", two), "`judge_correct`", &["3/3/1", "3/3/1 3/3/2", "3/3/2"]);
+    follow("in.csv", &csv("task_id,success,resolved", two), "`resolved`", &["3/3/1", "3/3/2"]);
+    follow("in.csv", &csv("task_id,passed,score", two), "conflicting", &["3/3/2", "3/3/1"]);
+    follow("in.csv", &csv("task_id,passed,status", "a,true,ok b,true,error"), "disagree", &["2/2/1", "2/2/2"]);
+    follow("in.csv", &csv("task_id,status,good", "a,ok,1 b,ok,0 c,ok,0"), "`status`", &["3/3/1", "3/3/3"]);
+}
+
+#[test]
+fn scores_on_another_scale() {
+    follow("in.csv", &csv("task_id,score", "a,5 b,3 c,1 d,5"), "goes up to 5", &["4/4/2", "4/4/4"]);
+    follow("in.csv", &csv("task_id,reward", "a,0.97 b,0.91 c,0.02"), "never reaches 1", &["3/3/2", "3/3/0"]);
+    follow("in.csv", &csv("task_id,accuracy", "a,0.25 b,1 c,0"), "`accuracy`", &["3/3/1", "3/12/5"]);
+    follow("in.csv", &csv("task_id,pass_rate", "a,0.25 b,1 c,0"), "fraction", &["3/3/1", "3/12/5"]);
+    follow("in.csv", &csv("task_id,correct", "a,0.25 b,1 c,0"), "not a verdict", &["3/3/1", "3/12/5"]);
+}
+
+#[test]
+fn counts_of_tests_are_never_offered_as_samples_alone() {
+    follow("in.csv", &csv("task_id,passed,total", "a,3,3 b,5,6"), "not a verdict", &["2/2/1", "2/9/8"]);
+    follow("in.csv", &csv("task_id,n_passed,num_tests", "a,3,3 b,5,6"), "no sample count", &["2/2/1"]);
+    follow("in.csv", &csv("task_id,passed", "a,4 b,2"), "not a verdict", &["2/2/1", "2/8/6"]);
+    follow("in.csv", &csv("task_id,n_samples,correct", "a,16,1 b,16,1 c,16,0"), "`correct`", &["3/3/2", "3/48/2"]);
+}
+
+#[test]
+fn a_word_or_a_column_that_nothing_names() {
+    follow("in.csv", &csv("task_id,verdict", "a,correct b,close c,wrong"), "`close`", &["3/3/2", "3/3/1", "3/3/1"]);
+    follow("in.csv", &csv("task_id,gpt,llama", "a,1,1 b,1,0"), "`llama`", &["2/2/1 2/2/2", "2/2/2", "2/2/1"]);
+    follow(
+        "in.csv",
+        &csv("task_id,old_correct,new_correct", "a,1,1 b,0,1"),
+        "`new_correct`",
+        &["2/2/1 2/2/2", "2/2/1", "2/2/2"],
+    );
+    follow("in.csv", &csv("riddle,correct", "a,1 a,0 b,1"), "names the task", &["2/3/2", "3/3/2"]);
+    follow(
+        "in.csv",
+        &csv("id,task,correct", "1,a,1 2,a,0 3,b,1"),
+        "could name the task",
+        &["3/3/2", "2/3/2", "1/1/1 2/2/1"],
+    );
+    follow("in.csv", &csv("task_id,label,reward", "a,4,1 b,7,0 c,4,1"), "`label`", &["3/3/2", "1/1/0 2/2/2"]);
+}
+
+#[test]
+fn rows_in_several_places() {
+    let rows = |passes: i32| json!([{"task_id": "a", "passed": passes > 0}, {"task_id": "b", "passed": passes > 1}]);
+    let two_lists = json!({"seed": 1, "greedy": rows(1), "sampled": rows(2)});
+    follow("in.json", &two_lists.to_string(), "several places", &["2/2/1", "2/2/2"]);
+    let keyed = json!({"gpt": rows(1), "llama": rows(2)});
+    follow("in.json", &keyed.to_string(), "several keys", &["2/2/1 2/2/2", "4/4/3", "2/4/3", "2/2/1", "2/2/2"]);
+
+    let voted = ["a", "b"]
+        .map(|task| json!({"task_id": task, "correct": true, "samples": [{"correct": true}, {"correct": false}]}));
+    follow("in.jsonl", &lines(voted), "`samples`", &["2/4/2", "2/2/2"]);
+    let both_ids = [7, 8].map(|id| json!({"id": id, "items": [{"id": 0, "correct": true}, {"id": 1, "correct": id == 7}, {"id": 2, "correct": false}]}));
+    follow("in.jsonl", &lines(both_ids), "could name the task", &["2/6/3", "3/3/1 3/3/2"]);
+}
+
+#[test]
+fn a_stated_score_that_is_not_ours() {
+    let document = json!({"accuracy": 0.25, "results": [{"id": 1, "correct": true}, {"id": 2, "correct": false}]});
+    follow("in.json", &document.to_string(), "states 25%", &["2/2/1"]);
+}
+
+#[test]
+fn sample_ids_that_repeat() {
+    let rows = "a,0,0,1 a,0,1,1 a,1,0,1 a,1,1,1";
+    follow("in.csv", &csv("task_id,seed,trial,passed", rows), "`seed`", &["1/2/2 1/2/2", "1/4/4", "1/2/2"]);
+    let rows = "a,0,0,1 a,0,1,1 a,1,0,0 a,1,1,0";
+    follow("in.csv", &csv("task_id,seed,trial,passed", rows), "conflicting", &["1/2/0 1/2/2", "1/4/2", "1/2/0"]);
+}
+
+#[test]
+fn a_harness_keeps_its_reading_when_a_hint_is_followed() {
+    let row = |row: usize| json!({"id": row / 2, "prompt": format!("sum {}", row % 3), "completion": "", "task": "sums", "reward": i32::from(row % 3 == 0)});
+    follow("results.jsonl", &lines((0..6).map(row)), "--from verifiers", &["3/6/2", "3/6/2"]);
+
+    let sample = |id: i32, value: &str| json!({"id": id, "epoch": 1, "scores": {"judge": {"value": value}}});
+    let log = json!({"version": 2, "status": "success", "eval": {"task": "t", "model": "m"}, "samples": [sample(1, "good"), sample(2, "I")]});
+    follow("log.json", &log.to_string(), "`good`", &["2/2/1", "2/2/0"]);
+}
