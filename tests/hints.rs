@@ -96,6 +96,12 @@ fn an_id_that_numbers_rows_or_a_question_that_recurs() {
 fn rows_that_are_parts_of_a_sample() {
     let tests = "a,0,1 a,1,1 a,2,1 b,0,0 b,1,1 b,2,1 c,0,1 c,1,1 c,2,0";
     follow("in.csv", &csv("task_id,test_case,passed", tests), "`test_case`", &["3/3/1", "3/3/2", "3/9/7"]);
+    follow(
+        "in.csv",
+        &csv("task_id,judge,passed", "a,x,1 a,y,0 b,x,1 b,y,1"),
+        "`judge`",
+        &["2/2/1 2/2/2", "2/2/1", "2/4/3"],
+    );
     let words = "a,0,PASS a,1,PASS b,0,FAIL b,1,PASS";
     follow("in.csv", &csv("Task ID,Assertion No,Verdict", words), "`Assertion No`", &["2/2/1", "2/2/2", "2/4/3"]);
     let steps = "a,0,0 a,1,0 a,2,0 a,3,1 b,0,0 c,0,0 c,1,1";
@@ -141,9 +147,19 @@ fn scores_on_another_scale() {
 }
 
 #[test]
+fn scores_that_are_means() {
+    follow("in.csv", &csv("task_id,n,score", "a,4,0.25 b,4,1 c,4,0"), "share of `n`", &["3/12/5", "3/3/1"]);
+    follow("in.csv", &csv("task,score", "gsm8k,0.8 arc,1 piqa,0.6 boolq,0.5"), "benchmark", &["4/4/0", "4/4/1"]);
+    follow("in.csv", &csv("task_id,score", "a,-1.5 b,-0.2"), "below 0", &["2/2/0", "2/2/0"]);
+    follow("in.csv", &csv("task_id,score", "a,1 b,0 Mean,0.5"), "`Mean`", &["2/2/1", "3/3/1"]);
+    follow("in.csv", &csv("task_id,passed", "a,1 b,0 Total,1"), "`Total`", &["2/2/1"]);
+}
+
+#[test]
 fn counts_of_tests_are_never_offered_as_samples_alone() {
     follow("in.csv", &csv("task_id,passed,total", "a,3,3 b,5,6"), "not a verdict", &["2/2/1", "2/9/8"]);
     follow("in.csv", &csv("task_id,n_passed,num_tests", "a,3,3 b,5,6"), "no sample count", &["2/2/1"]);
+    follow("in.csv", &csv("task_id,tests_passed,tests_total", "a,3,3 b,1,4"), "`tests_passed`", &["2/2/1"]);
     follow("in.csv", &csv("task_id,passed", "a,4 b,2"), "not a verdict", &["2/2/1", "2/8/6"]);
     follow("in.csv", &csv("task_id,n_samples,correct", "a,16,1 b,16,1 c,16,0"), "`correct`", &["3/3/2", "3/48/2"]);
 }
@@ -158,6 +174,8 @@ fn a_word_or_a_column_that_nothing_names() {
         "`new_correct`",
         &["2/2/1 2/2/2", "2/2/1", "2/2/2"],
     );
+    follow("in.csv", &csv("task_id,try1,try2", "a,1,1 b,1,0"), "`try2`", &["2/2/1 2/2/2", "2/4/3", "2/2/2", "2/2/1"]);
+    follow("in.csv", &csv("task_id,not_correct", "a,1 b,0 c,0"), "which did not", &["3/3/2"]);
     follow("in.csv", &csv("riddle,correct", "a,1 a,0 b,1"), "names the task", &["2/3/2", "3/3/2"]);
     follow(
         "in.csv",
@@ -175,6 +193,9 @@ fn rows_in_several_places() {
     follow("in.json", &two_lists.to_string(), "several places", &["2/2/1", "2/2/2"]);
     let keyed = json!({"gpt": rows(1), "llama": rows(2)});
     follow("in.json", &keyed.to_string(), "several keys", &["2/2/1 2/2/2", "4/4/3", "2/4/3", "2/2/1", "2/2/2"]);
+
+    let either = json!({"t1": {"gpt": true, "llama": false}, "t2": {"gpt": true, "llama": false}});
+    follow("in.json", &either.to_string(), "outer or the inner", &["2/2/1 2/2/1", "2/2/0 2/2/2"]);
 
     let voted = ["a", "b"]
         .map(|task| json!({"task_id": task, "correct": true, "samples": [{"correct": true}, {"correct": false}]}));

@@ -42,10 +42,10 @@ fn check_group(group: &str, count: usize) {
 
 #[test]
 fn every_table_is_read_right_or_its_trap_is_named() {
-    check_group("tables", 41);
+    check_group("tables", 40);
 }
 
 #[test]
 fn every_harness_file_is_read_right_or_its_trap_is_named() {
-    check_group("harnesses", 32);
+    check_group("harnesses", 33);
 }

@@ -3,6 +3,9 @@
 //! A name is taken apart into words, and its last real word decides: `llm_name` is an llm, `model_answer` an answer
 //! and `test_case_id` a case. So names that are on no list still mostly find their sense.
 
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
 use crate::model::names::is_among;
 
 /// What a column may hold.
@@ -48,7 +51,7 @@ const WORDS: [(Sense, &str); 13] = [
         "correct correctness passed pass passes solved resolved verdict grade graded acc accuracy accurate em match \
          matches matched right judgement judgment equiv equivalent",
     ),
-    (Sense::Score, "score scores reward rewards"),
+    (Sense::Score, "score scores reward rewards rating mark marks points"),
     (Sense::Returned, "success successful succeeded ok status result outcome"),
     (Sense::Model, "model llm lm engine agent solver policy system assistant"),
     (
@@ -99,6 +102,8 @@ const COUNTING: &str =
 /// Words that make a grade one of something less than the answer.
 const LESSER_GRADES: &str = "format formatted formatting parse parsed parsing compile compiled compilation build \
     syntax api call request http extraction extract json tool patch apply cache length lint rm confidence";
+/// Words that make a truth value the opposite of a grade.
+const NEGATIONS: &str = "not wrong incorrect failed failure unsolved unresolved";
 /// Beginnings that make an answer the right one.
 const RIGHT_ANSWERS: &str = "correct gold true expected reference target gt ground right";
 
@@ -121,7 +126,10 @@ pub fn words(name: &str) -> Vec<String> {
 }
 
 fn sense_of_word(word: &str) -> Sense {
-    WORDS.iter().find(|(_, words)| is_among(word, words)).map_or(Sense::Unknown, |(sense, _)| *sense)
+    static SENSES: LazyLock<HashMap<&str, Sense>> = LazyLock::new(|| {
+        WORDS.iter().rev().flat_map(|&(sense, words)| words.split(' ').map(move |word| (word, sense))).collect()
+    });
+    SENSES.get(word).copied().unwrap_or(Sense::Unknown)
 }
 
 /// A name's words, without those that say nothing of what it is.
@@ -160,6 +168,7 @@ pub fn sense(name: &str) -> Sense {
     };
 
     match (sense_of_word(head), before.first()) {
+        _ if name.has_any(NEGATIONS) => Sense::Bookkeeping,
         (_, Some(first)) if is_among(first, COUNTING) && !head.contains("shot") => Sense::Bookkeeping,
         // `max_tokens` is chosen, where `tokens` is measured.
         (_, Some(first)) if is_among(first, "max min") => Sense::Unknown,
@@ -179,6 +188,11 @@ pub fn sense(name: &str) -> Sense {
         }
         (sense, _) => sense,
     }
+}
+
+/// Whether true in a column with this name would mean a wrong answer.
+pub fn is_negated(name: &str) -> bool {
+    Name::new(name).has_any(NEGATIONS)
 }
 
 /// The last step of a dotted path.

@@ -1,12 +1,12 @@
 //! Everything that looks like a grade must agree, and a word that may only mean "the call returned" outvotes none.
 
-use super::excerpt::{Column, Excerpt};
+use super::excerpt::{Column, Excerpt, Value};
 use super::reading::Reading;
 use crate::decode::cell::may_only_mean_returned;
 use crate::error::{Error, Result};
-use crate::ingest::doubt::{ReadingDoubt, hint_of};
+use crate::ingest::doubt::{ReadingDoubt, Way, hint_of};
 use crate::ingest::vocabulary::{Sense, sense};
-use crate::model::names::plain_header;
+use crate::model::names::{is_among, plain_header};
 use crate::model::verdict::Status;
 use crate::words::{counted, quoted};
 
@@ -25,7 +25,44 @@ pub fn check(excerpt: &Excerpt, reading: &Reading) -> Result<Option<ReadingDoubt
             return disagreement(excerpt, reading, other, row).map(Some);
         }
     }
-    Ok(nothing_but_returns(excerpt, reading))
+    Ok(nothing_but_returns(excerpt, reading).or_else(|| score_that_may_be_a_mean(excerpt, reading)))
+}
+
+/// A fraction on a task's only row is read as partial credit. Beside a number of samples it may be their mean, and
+/// where nearly every "task" has one it may be a whole benchmark's.
+fn score_that_may_be_a_mean(excerpt: &Excerpt, reading: &Reading) -> Option<ReadingDoubt> {
+    let partial = excerpt.rows.iter().filter(|row| row.has_partial_credit).count();
+    if reading.grade_field != "score" || partial == 0 || excerpt.repeated_tasks().next().is_some() || reading.has_a_mark
+    {
+        return None;
+    }
+    let scores = excerpt.column(&reading.grade)?;
+    let name = quoted(&reading.grade);
+
+    if let Some(counts) = reading.sample_count.as_deref().and_then(|name| excerpt.column(name)) {
+        let is_a_share = |(score, n): (&Value, &Value)| {
+            score
+                .number()
+                .zip(n.number())
+                .is_some_and(|(score, n)| n > 1.0 && score <= 1.0 && (score - (score * n).round() / n).abs() < 0.005)
+        };
+        if scores.values.iter().zip(&counts.values).all(is_a_share) {
+            let evidence =
+                format!("{name} is read as partial credit, but it is always a share of {}", quoted(&counts.name));
+            let ways = vec![reading.column_way("pass1", &reading.grade, "it is the share of samples that passed")];
+            return Some(ReadingDoubt::new(&reading.grade, evidence, ways, "each row is one sample"));
+        }
+    }
+
+    let may_be_benchmarks =
+        reading.task_is_weak && is_among(&plain_header(&reading.task), "task task_name") && excerpt.share >= 1.0;
+    let evidence = format!(
+        "{name} passes only at 1, but nearly all are fractions, so each {} may be a benchmark with its mean",
+        quoted(&reading.task)
+    );
+    let ways = vec![Way::new(["--pass-at", "X"], "they are tasks and X is the mark; means over tasks cannot be read")];
+    (may_be_benchmarks && 4 * partial >= 3 * excerpt.rows.len())
+        .then(|| ReadingDoubt::new(&reading.grade, evidence, ways, "1 is the mark"))
 }
 
 /// A call that returned may still be wrong, so such a word disagrees only by failing what passed.

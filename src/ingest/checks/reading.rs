@@ -21,6 +21,10 @@ pub struct Reading {
     pub grade_field: &'static str,
     /// Whether the user or the harness chose it.
     pub grade_is_chosen: bool,
+    /// Whether `--pass-at` says what a score must reach.
+    pub has_a_mark: bool,
+    /// The column that counts a task's samples.
+    pub sample_count: Option<String>,
     /// The answer, the label and the step, where only their headers said so.
     pub answer: Option<String>,
     pub label: Option<String>,

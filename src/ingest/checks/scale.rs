@@ -6,7 +6,7 @@ use crate::words::quoted;
 
 /// Doubts the scores called `name`, if 1 does not look like full marks among them.
 pub fn check_scale(name: &str, grades: &Grades) -> Option<ReadingDoubt> {
-    let Grades { samples, passes, partial, nearly_right, middling, highest, .. } = *grades;
+    let Grades { samples, passes, partial, nearly_right, middling, negative, highest, .. } = *grades;
     let pass_at = |mark: f64, when: &str| Way::new(["--pass-at", &mark.to_string()], when);
     let (fault, way) = if partial == 0 {
         return None;
@@ -15,6 +15,8 @@ pub fn check_scale(name: &str, grades: &Grades) -> Option<ReadingDoubt> {
     } else if passes == 0 && highest > 0.0 && (2 * partial > samples || highest >= 0.8) {
         let when = "that is enough, or with your own mark; means over tasks cannot be read";
         (format!("never reaches 1, only {highest}"), pass_at(if highest >= 0.5 { 0.5 } else { highest }, when))
+    } else if negative == samples {
+        ("is always below 0, as a log-probability is".into(), Way::new(["--pass-at", "X"], "X is the mark"))
     } else if nearly_right > passes && middling == 0 {
         (
             "is mostly just under 1 or far below it, as under a penalty for length".into(),

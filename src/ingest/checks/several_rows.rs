@@ -162,6 +162,10 @@ fn ways(excerpt: &Excerpt, reading: &Reading, column: &Column) -> Vec<Way> {
         Sense::SampleId if reading.sample.as_ref() == Some(name) => vec![own_task_way(reading, name, recurs())],
         Sense::TaskId => vec![own_task_way(reading, name, recurs())],
         Sense::RowId if reading.task_is_weak => vec![own_task_way(reading, name, recurs())],
+        Sense::Part if words(name).iter().any(|word| is_among(word, "judge metric annotator rater")) => {
+            let as_suites = reading.column_way("suite", name, "each grades the same samples");
+            [as_suites].into_iter().chain(part_ways(excerpt, reading, column).into_iter().take(1)).collect()
+        }
         Sense::Part | Sense::SampleId | Sense::RowId => part_ways(excerpt, reading, column),
         _ => {
             [as_runs(), as_tasks()].into_iter().chain(part_ways(excerpt, reading, column).into_iter().take(1)).collect()

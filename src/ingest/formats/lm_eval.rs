@@ -225,6 +225,7 @@ impl<'a> Results<'a> {
         let rows = graders[0].rows;
         if let Some(expected) = self.of_task("n-samples").get("effective").count().filter(|&expected| expected != rows)
         {
+            facts.lacks_rows = true;
             facts
                 .warnings
                 .push(format!("the file has {}, but its results file says {expected}", counted(rows, "document")));

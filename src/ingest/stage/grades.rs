@@ -14,6 +14,8 @@ pub struct Grades {
     /// Of those, the ones from 0.8 to under 1, and the ones from 0.3 to under 0.8.
     pub nearly_right: i64,
     pub middling: i64,
+    /// And the ones below 0, but for the -1 that many rewards give a wrong answer.
+    pub negative: i64,
     /// The highest of those scores, if it is above 0.
     pub highest: f64,
     /// The sum of all scores.
@@ -32,6 +34,7 @@ impl Grades {
             self.partial += 1;
             self.nearly_right += i64::from((0.8..1.0).contains(&score));
             self.middling += i64::from((0.3..0.8).contains(&score));
+            self.negative += i64::from(score < 0.0 && score != -1.0);
             self.highest = self.highest.max(score);
         }
     }
@@ -49,6 +52,7 @@ impl Grades {
         self.partial += other.partial;
         self.nearly_right += other.nearly_right;
         self.middling += other.middling;
+        self.negative += other.negative;
         self.highest = self.highest.max(other.highest);
         self.score += other.score;
     }

@@ -11,7 +11,8 @@ use crate::ingest::formats::file::ReadOptions;
 use crate::model::settings::STEP;
 
 /// The roles whose columns some check looks at, beside those with no role.
-const WATCHED: [Role; 9] = [
+const WATCHED: [Role; 10] = [
+    Role::N,
     Role::Sample,
     Role::Passed,
     Role::Status,
@@ -40,7 +41,7 @@ pub fn run_hash(fields: &RunFields, options: &ReadOptions) -> u64 {
 #[cold]
 pub fn collect<'c>(collector: &mut Collector, row: Row, cells: &Cells<'_, impl CellSource<'c>>) {
     let layout = cells.layout;
-    let mut values = Vec::new();
+    let mut values = Vec::with_capacity(layout.names.len());
     for (column, name) in layout.names.iter().enumerate().filter(|(column, _)| is_watched(layout, *column)) {
         let Some(text) = cells.at(column).name() else { continue };
         let name = name.trim();

@@ -1,6 +1,6 @@
 //! Tells the checks how a table was read.
 
-use super::choose::Choice;
+use super::candidate::Choice;
 use super::roles::Role;
 use crate::ingest::checks::reading::Reading;
 use crate::ingest::formats::file::ReadOptions;
@@ -27,6 +27,8 @@ pub fn reading(Choice { plan, reshaping, layout }: &Choice, options: &ReadOption
         grade: layout.name(layout.grade()).into(),
         grade_field: layout.grade().field(),
         grade_is_chosen: plan.grade_is_chosen,
+        has_a_mark: options.judge.pass_at.is_some(),
+        sample_count: named(Role::N),
         answer: guessed(Role::Answer).filter(|name| plain_header(name) == "answer"),
         label: guessed(Role::Label),
         step: step.map(|(_, column)| name_of(column)),

@@ -1,6 +1,6 @@
 //! Finds the task and the verdict among columns whose headers are on no list, from their names and their values.
 
-use super::hints::fraction_ways;
+use super::hints::number_ways;
 use super::keys::settle_keys;
 use super::layout::{Layout, may_not_hold_results};
 use super::plan::Plan;
@@ -11,10 +11,11 @@ use super::rows_of::FILE_NAME;
 use super::wide::verdict_columns;
 use crate::decode::cell::may_only_mean_returned;
 use crate::error::{Error, Result};
+use crate::ingest::checks::reading::in_sql;
 use crate::ingest::doubt::{Way, hint_of};
 use crate::ingest::formats::helpers::no_results;
 use crate::ingest::formats::judge::Judge;
-use crate::ingest::vocabulary::{Sense, is_bare_grade, leaf, sense};
+use crate::ingest::vocabulary::{Sense, is_bare_grade, is_negated, leaf, sense};
 use crate::model::names::{is_among, plain_header};
 use crate::words::{comma_separated, quoted};
 
@@ -205,7 +206,14 @@ impl Guesser<'_> {
     fn ways_to_a_verdict(&self, field: &str, names: &[&String]) -> Vec<Way> {
         let each_a_run = (names.len() > 1).then(|| self.plan.way(&["--wide"], "each is a run"));
         let one = |name: &&String| self.plan.column_way(field, name, "that is the verdict");
-        each_a_run.into_iter().chain(names.iter().take(4).map(one)).collect()
+
+        // `sample_1`, `sample_2` and so on are more likely one run's.
+        let columns = names.iter().map(|name| in_sql(name)).collect::<Vec<_>>().join(", ");
+        let query = format!("SELECT * EXCEPT ({columns}), [{columns}] AS {field} FROM file");
+        let are_numbered = names.len() > 1
+            && names.iter().all(|name| name.contains(|c: char| c.is_ascii_digit()) && !name.contains('.'));
+        let each_a_sample = are_numbered.then(|| self.plan.way(&["--select", &query], "each is a sample"));
+        each_a_run.into_iter().chain(each_a_sample).chain(names.iter().take(4).map(one)).collect()
     }
 
     /// A fraction called `accuracy` is a share of samples where those are counted. Elsewhere only the user knows.
@@ -216,7 +224,8 @@ impl Guesser<'_> {
         if layout.has(Role::N) && self.preview.numbers(name).all(|number| number <= 1.0) {
             return Ok(Role::Rate);
         }
-        let ways = fraction_ways(name, &self.plan);
+        let telling = self.preview.numbers(name).filter(|&number| number != 1.0).fold(f64::MIN, f64::max);
+        let ways = number_ways(name, telling, layout, &self.plan);
         Err(no_results(format!("{} looks like a grade, but is not only 0 or 1", quoted(name)))
             .with_hint(hint_of(&ways)))
     }
@@ -224,6 +233,14 @@ impl Guesser<'_> {
     fn no_grade(&self, layout: &Layout) -> Error {
         let mut likely = verdict_columns(self.preview, layout, self.judge);
         likely.retain(|name| self.preview.holds(name, self.judge) != Holds::Nothing);
+        let is_an_opposite =
+            |name: &&String| is_negated(name) && self.preview.holds(name, self.judge) == Holds::Verdicts;
+        if let Some(name) = layout.names.iter().find(is_an_opposite).filter(|_| likely.is_empty()) {
+            let query = format!("SELECT *, NOT CAST({} AS BOOLEAN) AS passed FROM file", in_sql(name));
+            let error =
+                no_results(format!("no column says which samples passed, but {} may say which did not", quoted(name)));
+            return error.with_hint(hint_of(&[self.plan.way(&["--select", &query], "all the others passed")]));
+        }
         if likely.is_empty() {
             return no_results(format!("no verdict is among {}, as if the samples were never graded", layout.listed())).with_hint(
                 "ingest the file that the harness wrote after grading them, name the verdict with `--column passed=NAME`, \
@@ -240,6 +257,7 @@ impl Guesser<'_> {
         let could_be = |name: &String| {
             matches!(sense(name), Sense::Unknown | Sense::Part)
                 && self.preview.holds(name, self.judge) != Holds::Verdicts
+                && !self.preview.holds_records(name)
                 && self.preview.distinct(name).len() > 1
         };
         let likely: Vec<String> = self.free_columns(layout).into_iter().filter(could_be).collect();
@@ -265,6 +283,7 @@ impl Guesser<'_> {
             }
             (_, Sense::Grade) => task != FILE_NAME || are_like_ids,
             (Sense::TaskId | Sense::Prompt, _) => true,
+            (_, Sense::Score) if self.plan.lies_under_results => true,
             _ => task.starts_with('_') && task != FILE_NAME && are_like_ids && ids.len() > 2,
         }
     }

@@ -16,14 +16,7 @@ use crate::words::quoted;
 pub fn unknown_grade(error: Error, cell: Cell<'_>, role: Role, layout: &Layout, plan: &Plan) -> Error {
     let name = layout.name(role);
     let ways = match cell.clone().number(true) {
-        Ok(Some(number)) if number > 0.0 && number < 1.0 => fraction_ways(name, plan),
-        Ok(Some(number)) if number > 1.0 && total_column(layout).is_some() => count_ways(name, layout, plan),
-        Ok(Some(number)) => {
-            let as_score =
-                plan.way(&["--column", &format!("score={name}"), "--pass-at", "X"], "it is a score, and X is the mark");
-            let as_count = if number > 1.0 { count_ways(name, layout, plan) } else { Vec::new() };
-            [as_score].into_iter().chain(as_count).collect()
-        }
+        Ok(Some(number)) => number_ways(name, number, layout, plan),
         _ => {
             let Some(word) = cell.name().filter(|word| word.len() <= 40 && !word.starts_with(['{', '['])) else {
                 return error.with_hint(
@@ -35,6 +28,20 @@ pub fn unknown_grade(error: Error, cell: Cell<'_>, role: Role, layout: &Layout, 
         }
     };
     error.with_hint(hint_of(&ways))
+}
+
+/// The readings of a column that has this number, which is neither 0 nor 1.
+pub fn number_ways(name: &str, number: f64, layout: &Layout, plan: &Plan) -> Vec<Way> {
+    let is_a_count = number > 1.0 && number.fract() == 0.0;
+    if number > 0.0 && number < 1.0 {
+        return fraction_ways(name, plan);
+    }
+    if is_a_count && total_column(layout).is_some() {
+        return count_ways(name, layout, plan);
+    }
+    let as_score =
+        plan.way(&["--column", &format!("score={name}"), "--pass-at", "X"], "it is a score, and X is the mark");
+    [as_score].into_iter().chain(if is_a_count { count_ways(name, layout, plan) } else { Vec::new() }).collect()
 }
 
 /// The readings of a fraction.
@@ -83,4 +90,10 @@ pub fn conflict(main: Role, other: Role, layout: &Layout, plan: &Plan) -> Error 
         plan.column_way(main.field(), "", format!("{other_name} is")),
     ];
     Error::input(format!("{main_name} and {other_name} give conflicting verdicts")).with_hint(hint_of(&ways))
+}
+
+/// The reading that leaves out a summary's row.
+pub fn without_task(column: &str, id: &str, plan: &Plan) -> Way {
+    let query = format!("SELECT * FROM file WHERE trim({}) <> '{id}'", in_sql(column));
+    plan.way(&["--select", &query], "it is to be left out")
 }

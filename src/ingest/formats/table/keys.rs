@@ -54,7 +54,9 @@ fn key_of_tasks(plan: &Plan, outer: &IndexSet<&str>, inner: &IndexSet<&str>) -> 
     if are_task_ids(outer) && (outer.len() > inner.len() || could_be_samples) {
         return Ok(OUTER_KEY);
     }
-    if outer.len() <= inner.len() || are_task_ids(inner) {
+    let could_be_either =
+        outer.len() > inner.len() || (are_task_ids(outer) && shared_stem(outer) != Some("m") && inner.len() <= 8);
+    if !could_be_either || are_task_ids(inner) {
         return Ok(KEY);
     }
     let way = |key: &str, example: &str| plan.column_way("task_id", key, format!("{} is a task", quoted(example)));

@@ -240,7 +240,7 @@ impl Layout {
         let task = self.plain_name(Role::Task);
         let is_vague = is_among(task, "id idx task problem question")
             && ![Role::Passed, Role::C, Role::Model].into_iter().any(|role| self.has(role));
-        if is_vague && !plan.is_vouched_for {
+        if is_vague && !plan.is_vouched_for && !plan.is_guess {
             return Err(may_not_hold_results());
         }
 

@@ -7,6 +7,7 @@
 //!    come to it as `records`.
 //! 4. The checks test the reading against the `evidence`.
 
+mod candidate;
 mod cells;
 mod choose;
 mod collect;

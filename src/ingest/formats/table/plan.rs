@@ -36,6 +36,8 @@ pub struct Plan {
     pub grade_is_chosen: bool,
     /// Whether the headers alone did not give the task and the verdict.
     pub is_guess: bool,
+    /// Whether the rows lie under a key such as `results`.
+    pub lies_under_results: bool,
     pub warnings: Vec<String>,
     pub doubts: Vec<ReadingDoubt>,
 }

@@ -75,6 +75,11 @@ impl Preview {
         !self.values(name).is_empty() && self.values(name).iter().all(is_a_record)
     }
 
+    /// Whether any column has an object in it.
+    pub fn has_records(&self) -> bool {
+        self.columns.values().flatten().any(|value| value.starts_with('{'))
+    }
+
     /// What a column holds.
     pub fn holds(&self, name: &str, judge: &Judge) -> Holds {
         let values = self.values(name);

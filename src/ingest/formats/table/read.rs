@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 
-use super::choose::{Choice, choose};
+use super::candidate::Choice;
+use super::choose::choose;
 use super::container::Container;
 use super::evidence::reading;
 use super::file_table::select;
+use super::hints::without_task;
 use super::layout::Layout;
 use super::nesting::{Step, is_summary_key};
 use super::parquet;
@@ -68,6 +70,8 @@ fn read_as_chosen(table: &Table<'_>, mut choice: Choice) -> Result<Facts> {
         read = read_rows(table, &choice)?;
     }
 
+    let skipped = read.summaries.iter().map(|(line, _)| format!("line {line} is taken for a summary, and no row"));
+    choice.plan.warnings.extend(skipped.take(2));
     let summary =
         read.summaries.drain(..).map(|(_, summary)| summary).chain(around).fold(table.leading.clone(), Summary::or);
     facts(table, &choice, &read, summary)
@@ -161,6 +165,7 @@ fn facts(table: &Table<'_>, choice: &Choice, read: &Read, summary: Summary) -> R
     if !table.is_selected {
         doubts.extend(check_table(&read.excerpt, &reading)?);
         doubts.extend(passed_in_error(read, layout, &reading));
+        doubts.extend(summary_row(read, choice));
     }
 
     let mut warnings = plan.warnings.clone();
@@ -202,6 +207,15 @@ fn passed_in_error(read: &Read, layout: &Layout, reading: &Reading) -> Option<Re
     let query = format!("SELECT * REPLACE ({verdict} AS {grade}) FROM file");
     let ways = vec![reading.select_way(&query, &[], "such a sample has no verdict")];
     Some(ReadingDoubt::new(status, evidence, ways, "it passed all the same"))
+}
+
+/// Doubts a last row whose task is called `mean` or the like.
+fn summary_row(read: &Read, Choice { plan, layout, .. }: &Choice) -> Option<ReadingDoubt> {
+    let (line, id) = read.seen.likely_summary.as_ref()?;
+    let task = layout.name(Role::Task);
+    let evidence = format!("the last row is read as a task, but its {} is {}", quoted(task), quoted(id));
+    let is_last = read.seen.lines.as_ref().is_some_and(|lines| lines.end() == line && lines.start() < line);
+    is_last.then(|| ReadingDoubt::new(task, evidence, vec![without_task(task, id, plan)], "it is one"))
 }
 
 /// The run's folder, where the file is one of many that hold a task each and name no model.

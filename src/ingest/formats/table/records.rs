@@ -53,7 +53,7 @@ impl<'a> Records<'a> {
     pub fn read_first(&self, count: usize, rows: RowReader<'a>) -> RowReader<'a> {
         let mut reader = self.reader(rows);
         let mut line = 0;
-        self.table.first_records(count, |record| {
+        let _ = self.table.first_records(count, |record| {
             line += 1;
             let _ = self.push(&mut reader, line, record);
         });

@@ -8,16 +8,18 @@ use foldhash::HashMap;
 use super::cells::{CellSource, Cells};
 use super::collect::{collect, run_hash};
 use super::counts::read_counts;
+use super::hints::without_task;
 use super::layout::{Extra, Layout, SHORT_BYTES};
 use super::plan::Plan;
 use super::roles::Role;
 use super::seen::Seen;
-use super::summary::{SUMMARY_IDS, Summary};
+use super::summary::{LIKELY_SUMMARY_IDS, SUMMARY_IDS, Summary};
 use super::verdict::read_verdict;
 use crate::decode::cell::{Cell, date};
 use crate::decode::json::value::Json;
 use crate::error::{Error, Result};
 use crate::ingest::checks::excerpt::{Collector, Excerpt, Row, stable_hash};
+use crate::ingest::doubt::hint_of;
 use crate::ingest::formats::facts::RunFields;
 use crate::ingest::formats::file::ResultFile;
 use crate::ingest::formats::helpers::{pattern, prompt_id};
@@ -253,10 +255,14 @@ impl<'a> RowReader<'a> {
     }
 
     fn describe_task<'c>(&mut self, cells: &Cells<'_, impl CellSource<'c>>, task: &str, is_prompt: bool) -> Result<()> {
-        if SUMMARY_IDS.iter().any(|word| task.eq_ignore_ascii_case(word)) {
-            return Err(
-                Error::input(format!("{} is a summary row, not a task", quoted(task))).with_hint("remove the row")
-            );
+        let is_among = |ids: &[&str]| task.len() <= 11 && ids.iter().any(|id| task.eq_ignore_ascii_case(id));
+        if is_among(&SUMMARY_IDS) {
+            let way = without_task(cells.layout.name(Role::Task), task, self.plan);
+            let error = Error::input(format!("{} is a summary row, not a task", quoted(task)));
+            return Err(error.with_hint(format!("remove the row, or {}", hint_of(&[way]))));
+        }
+        if is_among(&LIKELY_SUMMARY_IDS) {
+            self.seen.likely_summary = Some((self.out.line, task.into()));
         }
         if cells.layout.attributes.is_empty() && !cells.has(Role::Attributes) && !is_prompt {
             return Ok(());

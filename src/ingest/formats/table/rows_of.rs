@@ -3,7 +3,7 @@
 use super::container::Container;
 use super::nesting::{NO_SAMPLES, Nesting, Walk};
 use super::preview::Preview;
-use super::summary::{Summary, is_summary};
+use super::summary::{Summary, is_summary, names_a_task};
 use super::wide::Wide;
 use crate::decode::json::value::{Json, Object};
 use crate::error::{Error, Result};
@@ -59,11 +59,12 @@ impl<'a> Table<'a> {
         let mut table = Self { file, container, names, leading: Summary::default(), is_selected: false };
 
         // Only the record after it can show that the first is a summary.
-        let Some(first) = file.first_record().filter(|_| matches!(table.container, Container::Json)) else {
+        let may_be_a_summary = |first: &&Object<'_>| matches!(table.container, Container::Json) && !names_a_task(first);
+        let Some(first) = file.first_record().filter(may_be_a_summary) else {
             return table;
         };
         let mut second = None;
-        table.first_records(2, |record| second = Some(keys(record)));
+        let _ = table.first_records(2, |record| second = Some(keys(record)));
         if let Some(second) = second.filter(|second| is_summary(first, second)) {
             table.names = second;
             table.leading = Summary::read(first);
@@ -83,24 +84,27 @@ impl<'a> Table<'a> {
             && is_summary(record, &self.names)
     }
 
-    /// Calls `each` with up to `count` records. Any fault in them is left for the real reading to report.
-    pub fn first_records(&self, count: usize, mut each: impl FnMut(&Object<'_>)) {
+    /// Calls `each` with up to `count` records. Most callers leave a fault in them for the real reading to report.
+    pub fn first_records(&self, count: usize, mut each: impl FnMut(&Object<'_>)) -> Result<()> {
         let mut taken = 0;
         let mut bytes = 0;
-        let _ = self.container.each_record(self.file, |_, record| {
+        let mut has_enough = false;
+        let walked = self.container.each_record(self.file, |_, record| {
             each(record);
             taken += 1;
             bytes += record.entries.iter().map(|(_, value)| value.raw().len()).sum::<usize>();
+            has_enough = taken >= count || (bytes >= PREVIEW_BYTES && taken >= 2);
             // Only an error ends the walk early.
-            if taken < count && (bytes < PREVIEW_BYTES || taken < 2) { Ok(()) } else { Err(Error::input("enough")) }
+            if has_enough { Err(Error::input("enough")) } else { Ok(()) }
         });
+        if has_enough { Ok(()) } else { walked }
     }
 
     /// The first rows that a reshaping gives.
     pub fn preview(&self, reshaping: &Reshaping) -> Preview {
         let mut preview = Preview::default();
         let records = if self.file.context.options.wide { 10 * PREVIEW_ITEMS } else { PREVIEW_ITEMS };
-        self.first_records(records, |record| {
+        let read = self.first_records(records, |record| {
             if preview.rows < PREVIEW_ROWS && !self.is_summary(record) {
                 let walked = self.reshape(reshaping, record, PREVIEW_ITEMS, &mut |_, row| {
                     if !row.has(NO_SAMPLES) {
@@ -111,6 +115,7 @@ impl<'a> Table<'a> {
                 preview.fault = preview.fault.take().or(walked.err());
             }
         });
+        preview.fault = preview.fault.or(read.err());
         preview
     }
 

@@ -17,6 +17,8 @@ pub struct Seen {
     pub only_task: Option<String>,
     /// The first pass whose status is an error: its line, and the word.
     pub passed_in_error: Option<(u64, String)>,
+    /// The last row whose task is called as a summary is: its line, and that name.
+    pub likely_summary: Option<(u64, String)>,
     /// By piece, the first line with a plus verdict, and the first with a base pass and none.
     pub plus_given: HashMap<PieceId, u64>,
     pub plus_blank: HashMap<PieceId, u64>,
@@ -45,6 +47,7 @@ impl Seen {
         self.task_changes += other.task_changes;
         self.only_task = self.only_task.take().or(other.only_task).filter(|_| self.task_changes == 1);
         self.passed_in_error = self.passed_in_error.take().into_iter().chain(other.passed_in_error).min();
+        self.likely_summary = self.likely_summary.take().max(other.likely_summary);
         self.plus_given.extend(other.plus_given);
         for (piece, line) in other.plus_blank {
             let first = self.plus_blank.entry(piece).or_insert(line);

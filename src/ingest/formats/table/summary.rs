@@ -11,12 +11,20 @@ use crate::model::verdict::BASE;
 
 /// Task ids that show a row to be a summary.
 pub const SUMMARY_IDS: [&str; 5] = ["total", "totals", "grand total", "average", "overall"];
+/// Task ids that may show it, but that a task could have too.
+pub const LIKELY_SUMMARY_IDS: [&str; 6] = ["mean", "avg", "sum", "all", "summary", "accuracy"];
 /// Words in a key that only a summary or a header would have.
 const SUMMARY_WORDS: &str = "summary accuracy acc total totals overall average avg mean rate config args metadata meta \
     settings params stats metrics num count model dataset benchmark pass";
 /// Members whose own members speak of the whole file.
 const SECTIONS: &str = "summary metadata meta config configuration args settings params stats metrics overall info \
     run_info eval_config aggregate";
+
+/// Whether a record has a task's id under a key such as `task_id`, so that it is surely a row.
+pub fn names_a_task(record: &Object<'_>) -> bool {
+    let is_an_id = |value: Json<'_>| value.name().is_some_and(|id| id.contains(|c: char| c.is_ascii_digit()));
+    record.entries.iter().any(|(key, value)| key.ends_with("_id") && is_an_id(*value) && sense(key) == Sense::TaskId)
+}
 
 /// Whether a record is a summary or a header, among records that have the `usual` keys.
 pub fn is_summary(record: &Object<'_>, usual: &[String]) -> bool {
@@ -31,7 +39,9 @@ pub fn is_summary(record: &Object<'_>, usual: &[String]) -> bool {
         !usual.iter().any(|other| other == key) && words(key).iter().any(|word| is_among(word, SUMMARY_WORDS))
     };
     let mut task_keys = usual.iter().filter(names_tasks).peekable();
-    task_keys.peek().is_some() && task_keys.all(is_no_task) && record.keys().any(is_its_own)
+    let is_unlike_a_row =
+        record.keys().any(is_its_own) || record.keys().all(|key| !usual.iter().any(|other| other == key));
+    task_keys.peek().is_some() && task_keys.all(is_no_task) && is_unlike_a_row
 }
 
 /// What a summary says.
