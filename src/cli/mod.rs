@@ -57,7 +57,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Demo(demo::DemoCommand),
-    Ingest(ingest::IngestCommand),
+    Ingest(Box<ingest::IngestCommand>),
     Sql(sql::SqlCommand),
     Runs(runs::RunsCommand),
     Leaderboard(leaderboard::LeaderboardCommand),

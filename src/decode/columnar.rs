@@ -67,9 +67,10 @@ impl ParquetFile {
         let mut writer = ArrowWriter::try_new(scratch_file(scratch_folder)?, schema, None)?;
         write(&mut |batch| {
             writer.write(&batch)?;
-            Ok(if writer.in_progress_size() > GROUP_BYTES {
-                writer.flush()?
-            })
+            if writer.in_progress_size() > GROUP_BYTES {
+                writer.flush()?;
+            }
+            Ok(())
         })?;
         Self::open(&Input::new(writer.into_inner()?, Progress::default())?)
     }
