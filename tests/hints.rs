@@ -220,7 +220,7 @@ fn sample_ids_that_repeat() {
 
 #[test]
 fn a_harness_keeps_its_reading_when_a_hint_is_followed() {
-    let row = |row: usize| json!({"id": row / 2, "prompt": format!("sum {}", row % 3), "completion": "", "task": "sums", "reward": i32::from(row % 3 == 0)});
+    let row = |row: usize| json!({"id": row / 2, "prompt": format!("sum {}", row % 3), "completion": "", "task": "sums", "reward": i32::from(row.is_multiple_of(3))});
     follow("results.jsonl", &lines((0..6).map(row)), "--from verifiers", &["3/6/2", "3/6/2"]);
 
     let sample = |id: i32, value: &str| json!({"id": id, "epoch": 1, "scores": {"judge": {"value": value}}});

@@ -268,9 +268,9 @@ fn ordinary_bookkeeping_raises_no_doubt() {
                 "format_ok": random.bool(), "has_code": random.bool(), "num_turns": random.u8(1..5), "temperature_used": 0.6,
                 "usage": {"tokens": random.u16(..), "cached": random.bool()}, "api_success": true, "reasoning": format!("so {}", random.u32(..)),
             });
-            row.as_object_mut()
-                .unwrap()
-                .retain(|key, _| ["task_id", "passed"].contains(&key.as_str()) || (key.len() as u64 + seed) % 4 != 0);
+            row.as_object_mut().unwrap().retain(|key, _| {
+                ["task_id", "passed"].contains(&key.as_str()) || !(key.len() as u64 + seed).is_multiple_of(4)
+            });
             row
         };
         let lab = Lab::new();
