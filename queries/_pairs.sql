@@ -3,8 +3,8 @@
 WITH pairs AS (
     SELECT dataset, task_set, suite, unnest(pairs) AS pair
     FROM (
-        SELECT dataset, task_set, suite, _paired(run, task_id, score) AS pairs
-        FROM _scores($k)
+        SELECT dataset, task_set, suite, _paired(run, task_id, n, c, $k) AS pairs
+        FROM tasks
         GROUP BY dataset, task_set, suite
     )
 )

@@ -1,15 +1,10 @@
 -- compare(run_a, run_b, k)
--- One row per suite that two runs share: a minus b on the tasks they share, with its interval and its p.
-WITH sides AS (
-    SELECT suite, task_id, unnest(['a', 'b']) AS side, unnest([score_a, score_b]) AS score, unnest([n_a, n_b]) AS n
+-- One row per suite that two runs share: a minus b on the tasks they share, with its interval. `p` asks whether they
+-- would differ on new tasks, and `p_same_tasks` whether they differ on these.
+WITH tested AS (
+    SELECT suite, count(*) AS tasks, _difference(n_a, c_a, n_b, c_b, $k) AS test,
+           min(n_a) AS min_n_a, max(n_a) AS max_n_a, min(n_b) AS min_n_b, max(n_b) AS max_n_b
     FROM task_diffs($run_a, $run_b, $k)
-),
-tested AS (
-    SELECT suite, _paired(side, task_id, score)[1] AS pair,
-           avg(score) FILTER (WHERE side = 'a') AS score_a, avg(score) FILTER (WHERE side = 'b') AS score_b,
-           min(n) FILTER (WHERE side = 'a') AS min_n_a, max(n) FILTER (WHERE side = 'a') AS max_n_a,
-           min(n) FILTER (WHERE side = 'b') AS min_n_b, max(n) FILTER (WHERE side = 'b') AS max_n_b
-    FROM sides
     GROUP BY suite
 ),
 sizes AS (
@@ -18,15 +13,12 @@ sizes AS (
     WHERE run IN ($run_a, $run_b)
     GROUP BY suite
 )
-SELECT $run_a AS run_a, $run_b AS run_b, suite, pair['tasks'] AS tasks,
-       tasks_a - pair['tasks'] AS only_a, tasks_b - pair['tasks'] AS only_b,
-       CASE WHEN pair['diff'] IS NOT NULL THEN score_a END AS score_a,
-       CASE WHEN pair['diff'] IS NOT NULL THEN score_b END AS score_b,
-       pair['diff'] AS diff, pair['stderr'] AS stderr,
-       -- A difference runs from -1 to 1; halved and shifted, it is a score with a t interval.
-       2 * _ci_low((pair['diff'] + 1) / 2, pair['stderr'] / 2, pair['tasks'], 2) - 1 AS ci_low,
-       2 * _ci_high((pair['diff'] + 1) / 2, pair['stderr'] / 2, pair['tasks'], 2) - 1 AS ci_high,
-       pair['wins'] AS wins, pair['losses'] AS losses, pair['p'] AS p, $detectable * pair['stderr'] AS detectable,
-       min_n_a, max_n_a, min_n_b, max_n_b, pair['p'] < $alpha AS significant
+SELECT $run_a AS run_a, $run_b AS run_b, suite, tasks, tasks_a - tasks AS only_a, tasks_b - tasks AS only_b,
+       test['score_a'] AS score_a, test['score_b'] AS score_b, test['diff'] AS diff, test['stderr'] AS stderr,
+       test['ci_low'] AS ci_low, test['ci_high'] AS ci_high,
+       CASE WHEN test['diff'] IS NOT NULL THEN test['wins'] END AS wins,
+       CASE WHEN test['diff'] IS NOT NULL THEN test['losses'] END AS losses,
+       test['p'] AS p, $detectable * test['stderr'] AS detectable,
+       min_n_a, max_n_a, min_n_b, max_n_b, test['p'] < $alpha AS significant, test['p_same_tasks'] AS p_same_tasks
 FROM tested
 JOIN sizes USING (suite)

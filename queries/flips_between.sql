@@ -2,12 +2,7 @@
 -- One row per pair that strictly changes order between two datasets or values of k, as in
 -- `flips_between('humaneval', 1, 'mbpp+', 1)`. Runs match on model, temperature, label and settings.
 WITH configurations AS (
-    SELECT run, model, dense_rank() OVER (ORDER BY model, temperature, label, setting_names, setting_values) AS configuration
-    FROM (
-        SELECT *, array_to_string(map_keys(settings), chr(31)) AS setting_names,
-               array_to_string(map_values(settings), chr(31)) AS setting_values
-        FROM runs
-    )
+    SELECT run, model, configuration FROM runs JOIN _configurations USING (run)
 ),
 earlier AS (
     SELECT l.*, a.model AS model_a, b.model AS model_b, a.configuration AS ahead, b.configuration AS behind
@@ -26,7 +21,8 @@ later AS (
 SELECT e.dataset, e.task_set, e.leader AS run_a, e.trailer AS run_b, e.model_a, e.model_b,
        e.gap AS diff_from, -l.gap AS diff_to, e.p AS p_from, l.p AS p_to,
        e.p < $alpha AND l.p < $alpha AS supported,
-       l.trailer AS run_a_to, l.leader AS run_b_to
+       l.trailer AS run_a_to, l.leader AS run_b_to,
+       e.p_holm AS p_holm_from, l.p_holm AS p_holm_to, e.p_holm < $alpha AND l.p_holm < $alpha AS supported_holm
 FROM earlier e
 JOIN later l ON l.ahead = e.behind AND l.behind = e.ahead
 -- Within one dataset a run is matched with itself, not with its twin on another version.

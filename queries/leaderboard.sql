@@ -16,8 +16,8 @@ WITH scores AS (
 )
 SELECT run, model, dataset, temperature, label, task_set, suite, tasks, missing, min_n, max_n, pass_at_k,
        CASE WHEN pass_at_k IS NOT NULL THEN spread END AS stderr,
-       _ci_low(pass_at_k, spread, tasks, max_n) AS ci_low,
-       _ci_high(pass_at_k, spread, tasks, max_n) AS ci_high,
+       _ci_low(pass_at_k, spread, tasks) AS ci_low,
+       _ci_high(pass_at_k, spread, tasks) AS ci_high,
        -- Rounded, so that float error does not split a tie.
        CASE WHEN pass_at_k IS NOT NULL THEN
            CAST(rank() OVER (PARTITION BY dataset, task_set, suite ORDER BY round(pass_at_k / $tie) DESC NULLS LAST) AS BIGINT)

@@ -40,7 +40,7 @@
 //! # One ingest
 //!
 //! 1. `ingest::formats` finds each file's format from its content, and reads its rows into `ingest::stage`, which
-//!    sorts them by task in bounded memory.
+//!    sorts them by task in bounded memory. `ingest::checks` tests each reading against the data.
 //! 2. `ingest::naming` decides which run each file belongs to.
 //! 3. `ingest::merge` finds each row's sample by its key, checks the verdicts and counts the passes. Of a stored run
 //!    it reads only the tasks that the files have.
@@ -95,7 +95,7 @@ pub use crate::ingest::options::{IngestOptions, Merge, OnConflict};
 pub use crate::ingest::report::{IngestAction, IngestReport, IngestedRun};
 pub use crate::present::gates::check::{Check, CheckOptions};
 pub use crate::present::gates::compare::{CompareOptions, Comparison};
-pub use crate::present::paper::check::{Agreement, ComparedCell};
+pub use crate::present::paper::check::{Agreement, ComparedCell, TableCheck};
 pub use crate::present::paper::table::{PaperTable, TableOptions};
 pub use crate::present::report::charts::Chart;
 pub use crate::present::report::{Document, ReportOptions};

@@ -25,6 +25,7 @@ mod released;
 mod rollup;
 mod settings;
 mod shapes;
+mod simulations;
 mod slt;
 mod support;
 mod teams;
@@ -34,12 +35,13 @@ mod typed_rows;
 mod upkeep;
 mod watch;
 
-// Two private parts of the library are tested directly. They are compiled again here, with what they import.
+// Some private parts of the library are tested directly. They are compiled again here, with what they import.
 #[allow(dead_code)]
 #[path = "../src"]
 mod source {
     pub mod error;
     pub mod limits;
+    pub mod stats;
     pub mod words;
 
     pub mod decode {
@@ -56,4 +58,4 @@ mod source {
         pub mod typed;
     }
 }
-use source::{decode, error, limits, model, words};
+use source::{decode, error, limits, model, stats, words};

@@ -8,11 +8,11 @@ use super::reading::SliceArgs;
 use crate::error::{Error, Result};
 use crate::present::gates::check::CheckOptions;
 
-/// Exit with 1 unless a run's score reaches a minimum
+/// Exit with 1 unless a run has all its tasks and its score reaches a minimum
 #[derive(Args)]
 #[command(after_help = "Examples:
   passk check my-model --min 0.5
-  passk check my-model@humaneval:t0.8 --min 0.8 -k 10 --suite plus")]
+  passk check my-model@humaneval:t0.8 --min 0.8 -k 10 --suite plus --expect-tasks 164")]
 pub struct CheckCommand {
     /// A run, or a model that has one run
     run: String,
@@ -25,6 +25,9 @@ pub struct CheckCommand {
     /// The suite [default: base, or the run's only one]
     #[arg(long)]
     suite: Option<String>,
+    /// How many tasks the run must have [default: all that the runs of its dataset have]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(i64).range(1..))]
+    expect_tasks: Option<i64>,
     #[command(flatten)]
     slice: SliceArgs,
 }
@@ -40,7 +43,8 @@ impl CheckCommand {
     /// Runs the command.
     pub fn run(self, global: &Global) -> Result<()> {
         let reading = self.slice.open(global)?;
-        let check = reading.session().check(&self.run, self.min, &CheckOptions { k: self.k, suite: self.suite })?;
+        let options = CheckOptions { k: self.k, suite: self.suite, expect_tasks: self.expect_tasks };
+        let check = reading.session().check(&self.run, self.min, &options)?;
 
         let output = Output::default();
         let style = output.style(global);

@@ -101,11 +101,11 @@ impl DemoCommand {
         let output = Output::default;
         tell("\n# A leaderboard with error bars: leaderboard(k) in SQL.")?;
         tell(format_args!("$ passk leaderboard -k 1,10 --where \"{filter}\""))?;
-        LeaderboardCommand { k: vec![1, 10], slice: slice(), output: output() }.run(global)?;
+        LeaderboardCommand { k: vec![1, 10], intervals: false, slice: slice(), output: output() }.run(global)?;
 
         tell("\n# Who changes places under the stricter tests: ranking_flips(k) in SQL.")?;
         tell(format_args!("$ passk flips --where \"{filter}\""))?;
-        FlipsCommand { k: vec![1], from: None, to: None, to_k: None, slice: slice(), output: output() }.run(global)?;
+        FlipsCommand { k: vec![1], slice: slice(), ..FlipsCommand::default() }.run(global)?;
 
         for (purpose, query) in QUERIES {
             tell(format_args!("\n# {purpose}\n$ passk sql \"{query}\""))?;

@@ -18,11 +18,12 @@ use crate::stats::thresholds::ALPHA;
 use crate::words::counted;
 
 /// Show the pairs of runs that change order, and which changes are more than noise
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(after_help = "Examples:
   passk flips
   passk flips --from humaneval --to mbpp+
-  passk flips --from humaneval --to humaneval -k 1 --to-k 100")]
+  passk flips --from humaneval --to humaneval -k 1 --to-k 100
+  passk flips --from-suite strict-match --to-suite flexible-extract")]
 pub struct FlipsCommand {
     /// The ks of pass@k
     #[arg(short, value_delimiter = ',', default_value = "1", value_parser = parse_k)]
@@ -36,13 +37,19 @@ pub struct FlipsCommand {
     /// Another k for the second order
     #[arg(long, value_name = "K", requires = "to", value_parser = parse_k)]
     pub to_k: Option<i64>,
+    /// The suite of the first order in each dataset [default: base]
+    #[arg(long, value_name = "S", conflicts_with = "from")]
+    pub from_suite: Option<String>,
+    /// The suite of the second order in each dataset [default: plus]
+    #[arg(long, value_name = "S", conflicts_with = "from")]
+    pub to_suite: Option<String>,
     #[command(flatten)]
     pub slice: SliceArgs,
     #[command(flatten)]
     pub output: Output,
 }
 
-/// A row of `ranking_flips` or `flips_between`, with its k.
+/// A row of `ranking_flips`, `suite_flips` or `flips_between`, with its k.
 #[derive(Deserialize)]
 struct FlipRow {
     dataset: String,
@@ -54,6 +61,18 @@ struct FlipRow {
     p_from: f64,
     p_to: f64,
     supported: bool,
+    supported_holm: bool,
+}
+
+impl FlipRow {
+    /// Among many pairs some pass both tests by luck, so only the corrected tests support a flip.
+    fn verdict(&self) -> &'static str {
+        match (self.supported_holm, self.supported) {
+            (true, _) => "supported",
+            (_, true) => "weak",
+            _ => "noise",
+        }
+    }
 }
 
 impl FlipsCommand {
@@ -70,12 +89,16 @@ impl FlipsCommand {
 
         let flips = for_each_k(&self.k, |k| match self.from {
             Some(_) => format!("SELECT * FROM flips_between($from, {k}, $to, {})", self.to_k.unwrap_or(k)),
+            None if self.names_suites() => format!("SELECT * FROM suite_flips($from, $to, {k})"),
             None => format!("SELECT * FROM ranking_flips({k})"),
         });
+        let corrected = "p_holm_from, p_holm_to, supported_holm";
         let sql = format!(
-            "SELECT * FROM ({flips}) ORDER BY dataset, k, supported DESC, greatest(p_from, p_to), run_a, run_b"
+            "SELECT * EXCEPT ({corrected}), {corrected} FROM ({flips})
+             ORDER BY dataset, k, supported_holm DESC, supported DESC, greatest(p_from, p_to), run_a, run_b"
         );
-        let rows = session.sql(&sql, &[("from", self.from.as_deref().into()), ("to", self.to.as_deref().into())])?;
+        let (from, to) = self.orders();
+        let rows = session.sql(&sql, &[("from", from.into()), ("to", to.into())])?;
 
         self.output.result(global, rows, |result| {
             let flips: Vec<FlipRow> = result.typed()?;
@@ -91,12 +114,17 @@ impl FlipsCommand {
 
     /// The names of the two orders.
     fn orders(&self) -> (&str, &str) {
-        self.from.as_deref().zip(self.to.as_deref()).unwrap_or((BASE, PLUS))
+        let suites = (self.from_suite.as_deref().unwrap_or(BASE), self.to_suite.as_deref().unwrap_or(PLUS));
+        self.from.as_deref().zip(self.to.as_deref()).unwrap_or(suites)
+    }
+
+    fn names_suites(&self) -> bool {
+        self.from_suite.is_some() || self.to_suite.is_some()
     }
 
     fn no_flips(&self, session: &Session) -> Result<Grid> {
         let (from, to) = self.orders();
-        let needs_plus = self.from.is_none() || [from, to].iter().any(|name| dataset_and_suite(name).1.is_some());
+        let needs_plus = [from, to].iter().any(|name| *name == PLUS || dataset_and_suite(name).1.is_some());
         let with_plus = session.sql("SELECT DISTINCT run FROM tasks WHERE suite = 'plus'", &[])?.into_memory()?;
         let why =
             if needs_plus && with_plus.batch.num_rows() < 2 { " Fewer than two runs have a plus suite." } else { "" };
@@ -122,15 +150,20 @@ impl FlipsCommand {
                 p_value(Some(flip.p_from)),
                 percent(Some(flip.diff_to)),
                 p_value(Some(flip.p_to)),
-                if flip.supported { "supported" } else { "noise" }.into(),
+                flip.verdict().into(),
             ]);
         }
 
         let (from, to) = self.orders();
-        let supported = flips.iter().filter(|flip| flip.supported).count();
+        let supported = flips.iter().filter(|flip| flip.supported_holm).count();
         grid.title = Some(format!("{dataset}: from {from} pass@{k} to {to} pass@{}", self.to_k.unwrap_or(*k)));
         let count = counted(flips.len(), "flip");
-        grid.notes.push(format!("{count}, {supported} supported (p < {ALPHA} for both orders). Gaps are in points."));
+        grid.notes.push(format!(
+            "{count}, {supported} supported (p < {ALPHA} for both orders, after Holm's correction for all pairs)."
+        ));
+        grid.notes.push(
+            "A weak flip passes only before the correction. Gaps are in points, and each p is uncorrected.".into(),
+        );
         Ok(grid)
     }
 }

@@ -84,3 +84,11 @@ pub fn parse_pair(text: &str) -> Result<(String, String), String> {
 pub fn parse_k(text: &str) -> Result<i64, String> {
     text.trim().parse().ok().filter(|&k| k >= 1).ok_or("k is a whole number of at least 1".into())
 }
+
+/// Reads percentage points, and gives a fraction.
+pub fn parse_points(text: &str) -> Result<f64, String> {
+    let points = text.trim_end_matches('%').parse::<f64>().ok().filter(|points| (0.0..=100.0).contains(points));
+    points
+        .map(|points| points / 100.0)
+        .ok_or("write points from 0 to 100, such as 2 for the gap from 50% to 52%".into())
+}

@@ -11,9 +11,10 @@ use super::reading::{SliceArgs, for_each_k};
 use crate::disk::snapshot::Needs;
 use crate::error::Result;
 use crate::model::verdict::{BASE, PLUS};
-use crate::present::scores::{Ranking, Score, display_names, rankings};
+use crate::present::scores::{Ranking, Score, ZERO_STDERR, display_names, rankings};
 use crate::present::text::grid::{Grid, Heading};
 use crate::present::text::numbers::percent;
+use crate::stats::thresholds::TIE;
 use crate::words::counted;
 
 /// Rank the runs, with error bars and base beside plus
@@ -26,6 +27,9 @@ pub struct LeaderboardCommand {
     /// The ks of pass@k; the smallest decides the order
     #[arg(short, value_delimiter = ',', default_value = "1", value_parser = parse_k)]
     pub k: Vec<i64>,
+    /// Show 95% intervals even with several ks, which otherwise get standard errors
+    #[arg(long)]
+    pub intervals: bool,
     #[command(flatten)]
     pub slice: SliceArgs,
     #[command(flatten)]
@@ -57,7 +61,7 @@ impl LeaderboardCommand {
                 let own = rows
                     .iter()
                     .filter(|(_, score)| score.dataset == ranking.dataset && score.task_set == ranking.task_set);
-                Standings::new(ranking, own.map(|(K { k }, score)| (*k, score))).grid()
+                Standings::new(ranking, own.map(|(K { k }, score)| (*k, score)), self.intervals).grid()
             };
             Ok(rankings.iter().map(grid).collect())
         })
@@ -72,6 +76,8 @@ struct Standings<'a> {
     suites: Vec<&'a str>,
     /// Best first.
     runs: Vec<RunScores<'a>>,
+    /// Whether scores have their intervals, and not their standard errors.
+    shows_intervals: bool,
 }
 
 /// One run's scores, each after its k. There is at least one.
@@ -88,8 +94,9 @@ impl<'a> RunScores<'a> {
 }
 
 impl<'a> Standings<'a> {
-    fn new(ranking: &'a Ranking, scores: impl Iterator<Item = (i64, &'a Score)>) -> Self {
-        let mut standings = Self { ranking, ks: BTreeSet::new(), suites: Vec::new(), runs: Vec::new() };
+    fn new(ranking: &'a Ranking, scores: impl Iterator<Item = (i64, &'a Score)>, wants_intervals: bool) -> Self {
+        let mut standings =
+            Self { ranking, ks: BTreeSet::new(), suites: Vec::new(), runs: Vec::new(), shows_intervals: false };
         let mut runs: BTreeMap<&str, Vec<_>> = BTreeMap::new();
         for (k, score) in scores {
             standings.ks.insert(k);
@@ -101,7 +108,8 @@ impl<'a> Standings<'a> {
 
         let mut runs: Vec<RunScores<'a>> = runs.into_values().map(RunScores).collect();
         runs.sort_by_key(|run| standings.rank(run).unwrap_or(i64::MAX));
-        Self { runs, ..standings }
+        // With several ks there is room only for a standard error.
+        Self { runs, shows_intervals: wants_intervals || standings.ks.len() == 1, ..standings }
     }
 
     /// The smallest k decides the order.
@@ -141,10 +149,9 @@ impl<'a> Standings<'a> {
         grid
     }
 
-    /// With several ks there is room only for a standard error.
     fn cell(&self, score: &Score) -> String {
         let value = percent(score.pass_at_k);
-        if self.ks.len() == 1 && score.ci_low.is_some() {
+        if self.shows_intervals && score.ci_low.is_some() {
             format!("{value} [{:>4}, {:>4}]", percent(score.ci_low), percent(score.ci_high))
         } else if score.stderr.is_some() {
             format!("{value} ±{}", percent(score.stderr))
@@ -154,9 +161,13 @@ impl<'a> Standings<'a> {
     }
 
     fn notes(&self, names: &HashMap<String, String>) -> Vec<String> {
-        let bars = if self.ks.len() == 1 { "with the 95% interval" } else { "± one standard error" };
+        let bars = if self.shows_intervals { "with the 95% interval" } else { "± one standard error" };
         let drop = if self.has_drop() { " The drop is base minus plus." } else { "" };
         let mut notes = vec![format!("Per cent, {bars}.{drop}")];
+        let mut scores = self.runs.iter().flat_map(|run| &run.0);
+        if !self.shows_intervals && scores.any(|(_, score)| score.stderr.is_some_and(|stderr| stderr < TIE)) {
+            notes.push(ZERO_STDERR.into());
+        }
 
         for &k in &self.ks {
             let is_short =

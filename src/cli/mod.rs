@@ -14,6 +14,7 @@ mod global;
 mod ingest;
 mod leaderboard;
 mod output;
+mod plan;
 mod progress;
 mod reading;
 mod report;
@@ -66,6 +67,7 @@ enum Command {
     Audit(audit::AuditCommand),
     Compare(compare::CompareCommand),
     Check(check::CheckCommand),
+    Plan(plan::PlanCommand),
     Table(table::TableCommand),
     Report(report::ReportCommand),
     Plot(report::PlotCommand),
@@ -91,6 +93,7 @@ fn run(Cli { global, command }: Cli) -> Result<()> {
         Command::Audit(command) => command.run(&global),
         Command::Compare(command) => command.run(&global),
         Command::Check(command) => command.run(&global),
+        Command::Plan(command) => command.run(&global),
         Command::Table(command) => command.run(&global),
         Command::Report(command) => command.run(&global),
         Command::Plot(command) => command.run(&global),

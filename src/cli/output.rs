@@ -131,7 +131,7 @@ impl Output {
             if let Some((last, at)) =
                 grids.last_mut().zip(warnings.iter().position(|note| note.starts_with(DOUBT_NOTE)))
             {
-                last.caution = Some(if style.window.is_some() { warnings.remove(at) } else { warnings[at].clone() });
+                last.notes.push(if style.window.is_some() { warnings.remove(at) } else { warnings[at].clone() });
             }
             self.grids(style, &grids)?;
             warn(warnings);

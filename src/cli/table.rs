@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::global::Global;
+use super::global::{Global, parse_k};
 use super::output::{Output, say, warn};
 use super::reading::SliceArgs;
 use crate::error::{Error, Result};
@@ -15,21 +15,38 @@ use crate::present::text::numbers::rounded;
 use crate::present::text::style::{OutputFormat, Style};
 use crate::words::counted;
 
-/// Build a paper's table from a specification, or check a published one
+/// Build a paper's table from some datasets or a specification, or check a published one
 #[derive(Args)]
 #[command(after_help = "Examples:
+  passk table --datasets humaneval+,mbpp+ --average --stderr -o main.tex
   passk table evalplus
   passk table mine.toml --intervals -o table.tex
   passk table cruxeval --check published.csv")]
 pub struct TableCommand {
-    /// A TOML file, or one of cruxeval, evalplus and evalplus-leaderboard
-    spec: PathBuf,
+    /// A TOML file, or the name of a shipped specification, such as evalplus, swebench-verified or tau-bench
+    #[arg(required_unless_present = "datasets", conflicts_with_all = ["datasets", "average", "k"])]
+    spec: Option<PathBuf>,
+    /// With no specification: a row for each model, and a column for each of these datasets
+    #[arg(long, value_name = "D", value_delimiter = ',')]
+    datasets: Vec<String>,
+    /// With --datasets: add the mean over them, with its 95% interval
+    #[arg(long)]
+    average: bool,
+    /// With --datasets: the k of pass@k [default: 1]
+    #[arg(short, value_parser = parse_k)]
+    k: Option<i64>,
     /// Compare every cell with these published figures, and exit with 1 if any differs
     #[arg(long, value_name = "PUBLISHED", num_args = 1..)]
     check: Vec<PathBuf>,
+    /// With --check: also let figures match that are this close, in the published unit
+    #[arg(long, value_name = "T", requires = "check")]
+    tolerance: Option<f64>,
     /// Add each score's 95% interval
     #[arg(long)]
     intervals: bool,
+    /// Add ± one standard error to each score, which takes less room
+    #[arg(long, conflicts_with = "intervals")]
+    stderr: bool,
     /// Also write the runs and source hashes behind the table to this CSV file
     #[arg(long, value_name = "FILE")]
     sources: Option<PathBuf>,
@@ -42,8 +59,12 @@ pub struct TableCommand {
 impl TableCommand {
     /// Runs the command.
     pub fn run(self, global: &Global) -> Result<()> {
-        let table =
-            self.slice.open(global)?.session().table(&self.spec, &TableOptions { intervals: self.intervals })?;
+        let reading = self.slice.open(global)?;
+        let options = TableOptions { intervals: self.intervals, stderr: self.stderr, average: self.average, k: self.k };
+        let table = match &self.spec {
+            Some(spec) => reading.session().table(spec, &options)?,
+            None => reading.session().dataset_table(&self.datasets, &options)?,
+        };
         warn(table.warnings());
 
         let style = self.output.style(global);
@@ -54,9 +75,13 @@ impl TableCommand {
         }
 
         if !self.check.is_empty() {
-            let compared: Vec<Vec<ComparedCell>> =
-                self.check.iter().map(|path| table.check(path)).collect::<Result<_>>()?;
-            return self.judge(style, &compared.concat());
+            let mut cells = Vec::new();
+            for path in &self.check {
+                let check = table.check_within(path, self.tolerance)?;
+                warn(check.warning().map(|warning| format!("{}: {warning}", path.display())));
+                cells.extend(check.cells);
+            }
+            return self.judge(style, &cells);
         }
         self.output.write(|out| table.write(out, style))?;
         if !PaperTable::lists_sources(style) {

@@ -124,6 +124,16 @@ impl Snapshot {
             .with_hint(format!("the nearest are {}", nearest(dataset, datasets()))))
     }
 
+    /// Refuses a suite that no run has, unless there are no runs.
+    pub fn check_suite(&self, suite: &str) -> Result<()> {
+        let suites = || self.runs.iter().flat_map(|run| &run.suites).map(|suite| suite.name.as_str());
+        if self.runs.is_empty() || suites().any(|known| known == suite) {
+            return Ok(());
+        }
+        Err(Error::input(format!("there is no suite {}", quoted(suite)))
+            .with_hint(format!("the nearest are {}", nearest(suite, suites()))))
+    }
+
     /// The parts of one table.
     pub fn parts(&self, kind: Kind) -> Result<&[Part]> {
         self.parts.get(&kind).map(Vec::as_slice).ok_or_else(|| not_taken(kind.name()))

@@ -8,8 +8,11 @@ use super::text::numbers::range;
 use crate::error::{Error, Result};
 use crate::model::names::dataset_and_suite;
 use crate::sql::session::Session;
-use crate::stats::intervals::Interval;
 use crate::stats::subsets::check_k;
+
+/// The note under a table that shows a standard error of 0.
+pub const ZERO_STDERR: &str =
+    "A standard error of 0 only means that all tasks scored alike; the 95% interval shows what is left open.";
 
 /// A row of `leaderboard(k)`.
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -45,11 +48,6 @@ impl Score {
     /// The samples a task, as `10` or `1-10`.
     pub fn samples(&self) -> String {
         range(self.fewest_samples(), self.max_n)
-    }
-
-    /// The 95% interval, if it is known.
-    pub fn interval(&self) -> Option<Interval> {
-        Some(Interval { low: self.ci_low?, high: self.ci_high? })
     }
 
     /// What its run is called.

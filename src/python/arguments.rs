@@ -7,7 +7,10 @@ use pyo3::types::PyCapsule;
 
 use crate::ingest::options::{IngestOptions, Merge};
 use crate::model::run::Tags;
+use crate::present::gates::compare::CompareOptions;
+use crate::present::paper::table::TableOptions;
 use crate::progress::Progress;
+use crate::sql::configurations::Over;
 use crate::sql::param::Param;
 use crate::sql::slice::QueryOptions;
 use crate::store::edit::Edit;
@@ -84,6 +87,29 @@ impl<'py> Keywords<'py> {
             label: self.text("label")?,
             tags: self.texts_by_name("tags")?,
             settings: self.texts_by_name("settings")?,
+        })
+    }
+
+    /// The options of `Session.table` and `Session.dataset_table`.
+    pub fn table_options(&self) -> PyResult<TableOptions> {
+        Ok(TableOptions {
+            intervals: self.flag("intervals")?,
+            stderr: self.flag("stderr")?,
+            average: self.flag("average")?,
+            k: self.get("k", "a whole number")?,
+        })
+    }
+
+    /// The options of `Session.compare`.
+    pub fn compare_options(&self) -> PyResult<CompareOptions> {
+        let over = self.text("over")?.map_or(Ok(Over::default()), |text| text.parse());
+        let over = over.map_err(|error| pyo3::exceptions::PyValueError::new_err(error.to_string()))?;
+        Ok(CompareOptions {
+            k: self.get("k", "a whole number")?,
+            suite: self.text("suite")?,
+            over_seeds: over.seeds,
+            over_datasets: over.datasets,
+            max_drop: self.get("max_drop", "a number")?,
         })
     }
 

@@ -113,7 +113,9 @@ impl PyTable {
         call(py, || self.0.sources()).map(PyRows::from)
     }
 
-    fn check(&self, py: Python<'_>, published: PathBuf) -> PyResult<PyRows> {
-        call(py, || compared_batch(&self.0.check(published)?)).map(PyRows::from)
+    fn check(&self, py: Python<'_>, published: PathBuf, tolerance: Option<f64>) -> PyResult<PyRows> {
+        let check = call(py, || self.0.check_within(published, tolerance))?;
+        let rows = PyRows::from(call(py, || compared_batch(&check.cells))?);
+        Ok(PyRows { warnings: check.warning().into_iter().collect(), ..rows })
     }
 }

@@ -7,12 +7,10 @@ use arrow::ffi_stream::ArrowArrayStreamReader;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
-use super::arguments::{param, take_stream};
+use super::arguments::{Keywords, param, take_stream};
 use super::errors::call;
 use super::results::{PyRows, PyTable};
 use crate::present::gates::check::CheckOptions;
-use crate::present::gates::compare::CompareOptions;
-use crate::present::paper::table::TableOptions;
 use crate::present::report::{Document, ReportOptions};
 use crate::sql::param::Param;
 use crate::sql::session::Session;
@@ -42,6 +40,7 @@ struct CheckFields {
     score: f64,
     passed: bool,
     message: String,
+    tasks: i64,
 }
 
 /// A comparison, as a dictionary.
@@ -51,6 +50,8 @@ struct ComparisonFields {
     regression: Option<String>,
     warnings: Vec<String>,
     summary: String,
+    over_limit: Option<String>,
+    markdown: String,
 }
 
 #[pymethods]
@@ -86,13 +87,28 @@ impl PySession {
         call(py, || self.0.plot(chart.parse()?, &ReportOptions { k, suite })).map(DocumentFields::from)
     }
 
-    fn table(&self, py: Python<'_>, specification: PathBuf, intervals: bool) -> PyResult<PyTable> {
-        call(py, || self.0.table(specification, &TableOptions { intervals })).map(PyTable)
+    fn table(&self, py: Python<'_>, specification: PathBuf, keywords: Bound<'_, PyAny>) -> PyResult<PyTable> {
+        let options = Keywords(keywords).table_options()?;
+        call(py, || self.0.table(specification, &options)).map(PyTable)
     }
 
-    fn check(&self, py: Python<'_>, run: &str, minimum: f64, k: i64, suite: Option<String>) -> PyResult<CheckFields> {
-        let check = call(py, || self.0.check(run, minimum, &CheckOptions { k, suite }))?;
+    fn dataset_table(&self, py: Python<'_>, datasets: Vec<String>, keywords: Bound<'_, PyAny>) -> PyResult<PyTable> {
+        let options = Keywords(keywords).table_options()?;
+        call(py, || self.0.dataset_table(&datasets, &options)).map(PyTable)
+    }
+
+    fn check(
+        &self,
+        py: Python<'_>,
+        run: &str,
+        minimum: f64,
+        k: i64,
+        suite: Option<String>,
+        expect_tasks: Option<i64>,
+    ) -> PyResult<CheckFields> {
+        let check = call(py, || self.0.check(run, minimum, &CheckOptions { k, suite, expect_tasks }))?;
         Ok(CheckFields {
+            tasks: check.tasks,
             message: check.to_string(),
             run: check.run,
             suite: check.suite,
@@ -106,12 +122,14 @@ impl PySession {
         py: Python<'_>,
         baseline: &str,
         candidate: &str,
-        k: i64,
-        suite: Option<String>,
+        keywords: Bound<'_, PyAny>,
     ) -> PyResult<ComparisonFields> {
-        let comparison = call(py, || self.0.compare(baseline, candidate, &CompareOptions { k, suite }))?;
+        let options = Keywords(keywords).compare_options()?;
+        let comparison = call(py, || self.0.compare(baseline, candidate, &options))?;
         Ok(ComparisonFields {
             summary: comparison.to_string(),
+            markdown: comparison.to_markdown(),
+            over_limit: comparison.over_limit,
             rows: comparison.rows.into(),
             regression: comparison.regression,
             warnings: comparison.warnings,

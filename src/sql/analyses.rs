@@ -4,7 +4,8 @@
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::Expr;
 
-use super::param::{Bindings, Param, bindings_of};
+use super::configurations::Over;
+use super::param::{Bindings, Param, bindings_of, text_list};
 use crate::disk::snapshot::Snapshot;
 use crate::error::{Error, Result};
 use crate::model::names::dataset_and_suite;
@@ -34,12 +35,21 @@ pub static ANALYSES: &[Analysis] = analyses![
     "false_positive_tasks",
     "false_positive_samples",
     "ranking_flips",
+    "suite_flips",
     "flips_between",
     "compare",
+    "compare_over",
     "differing_conditions",
     "comparisons",
     "rank_intervals",
     "task_diffs",
+    "crossings",
+    "noise",
+    "plan",
+    "seed_means",
+    "averages",
+    "forecast",
+    "task_stats",
     "selection",
     "costs",
     "minimal_tests",
@@ -47,6 +57,8 @@ pub static ANALYSES: &[Analysis] = analyses![
     "_scores",
     "_pairs",
     "_leads",
+    "_flips",
+    "_coverage",
     "_verify",
 ];
 
@@ -58,7 +70,11 @@ impl Analysis {
 
     /// The analyses that are part of the interface.
     pub fn public() -> impl Iterator<Item = &'static Self> {
-        ANALYSES.iter().filter(|analysis| !analysis.name.starts_with('_'))
+        ANALYSES.iter().filter(|analysis| analysis.is_public())
+    }
+
+    fn is_public(&self) -> bool {
+        !self.name.starts_with('_')
     }
 
     /// Such as `leaderboard(k)`.
@@ -86,35 +102,69 @@ impl Analysis {
     }
 
     /// The values of the file's parameters, and the thresholds that every file may use.
-    /// A parameter's name says what it is: `k...`, `run...`, or `dataset...`, which sets `suite...` too.
+    ///
+    /// The first word of a parameter's name says what it is:
+    /// - `k`, `gap`, `suite` and `run` are themselves.
+    /// - `dataset_x` sets `suite_x` too.
+    /// - `over` sets `over_seeds` and `over_datasets`.
+    /// - `name_x` sets `runs_x` too: the list of the runs that the name stands for, given `over`.
     pub fn bind(&self, arguments: &[Expr], snapshot: &Snapshot) -> Result<Bindings> {
         let parameters = self.parameters();
-        if arguments.len() != parameters.len() {
-            return Err(self.misuse());
-        }
-        let mut bindings =
-            bindings_of(&[("alpha", ALPHA.into()), ("tie", TIE.into()), ("detectable", DETECTABLE_STDERRS.into())]);
-        let mut set = |name: &str, value: Param| bindings.insert(name.into(), value.expression());
+        let values: Option<Vec<&ScalarValue>> = arguments.iter().map(Expr::as_literal).collect();
+        let values = values.filter(|values| values.len() == parameters.len()).ok_or_else(|| self.misuse())?;
+        let text = |value: &ScalarValue| value.try_as_str().flatten().map(String::from).ok_or_else(|| self.misuse());
 
-        for (name, argument) in parameters.into_iter().zip(arguments) {
-            let Expr::Literal(value, _) = argument else { return Err(self.misuse()) };
-            match (value, value.try_as_str().flatten()) {
-                (&ScalarValue::Int64(Some(k)), _) if name.starts_with('k') => {
-                    check_k(k)?;
-                    set(name, k.into());
+        let over = match parameters.iter().position(|name| *name == "over") {
+            Some(at) => text(values[at])?.parse()?,
+            None => Over::default(),
+        };
+        let mut bindings = bindings_of(&[
+            ("alpha", ALPHA.into()),
+            ("tie", TIE.into()),
+            ("detectable", DETECTABLE_STDERRS.into()),
+            ("over_seeds", over.seeds.into()),
+            ("over_datasets", over.datasets.into()),
+        ]);
+
+        for (name, value) in parameters.into_iter().zip(values) {
+            let bound = match (name.split('_').next().unwrap_or(name), value) {
+                ("k", &ScalarValue::Int64(Some(k))) => check_k(k).map(|()| k.into())?,
+                ("gap", &ScalarValue::Float64(Some(gap))) => check_gap(gap)?.into(),
+                ("gap", &ScalarValue::Int64(Some(gap))) => check_gap(gap as f64)?.into(),
+                ("run", _) => Param::Text(snapshot.find(&text(value)?)?.name.clone()),
+                ("suite", _) => {
+                    // `ranking_flips` asks a building block for plus, whether or not any run has it.
+                    if self.is_public() {
+                        snapshot.check_suite(&text(value)?)?;
+                    }
+                    Param::Text(text(value)?)
                 }
-                (_, Some(run)) if name.starts_with("run") => {
-                    set(name, snapshot.find(run)?.name.as_str().into());
-                }
-                (_, Some(dataset)) if name.starts_with("dataset") => {
-                    let (dataset, suite) = dataset_and_suite(dataset);
+                ("dataset", _) => {
+                    let (dataset, suite) = dataset_and_suite(&text(value)?);
                     snapshot.check_dataset(&dataset)?;
-                    set(name, Param::Text(dataset));
-                    set(&name.replace("dataset", "suite"), suite.unwrap_or(BASE).into());
+                    bindings.insert(name.replace("dataset", "suite"), Param::from(suite.unwrap_or(BASE)).expression());
+                    Param::Text(dataset)
                 }
+                ("name", _) => {
+                    let runs = over.find_group(snapshot, &text(value)?)?;
+                    bindings.insert(name.replace("name", "runs"), text_list(runs.iter().map(|run| &*run.name)));
+                    Param::Text(text(value)?)
+                }
+                ("over", _) => continue,
                 _ => return Err(self.misuse()),
-            }
+            };
+            bindings.insert(name.into(), bound.expression());
         }
         Ok(bindings)
     }
+}
+
+/// Refuses what cannot be a gap between two scores. Below the limit, the counts that it needs would overflow.
+pub fn check_gap(gap: f64) -> Result<f64> {
+    if !(1e-6..=1.0).contains(&gap) {
+        return Err(Error::input(format!(
+            "a gap is a fraction from 0.000001 to 1, such as 0.03 for 3 points, not {gap}"
+        )));
+    }
+    Ok(gap)
 }

@@ -12,6 +12,7 @@
 mod advice;
 pub mod analyses;
 mod attach;
+pub mod configurations;
 mod describe;
 #[cfg(feature = "cluster")]
 pub mod distributed;

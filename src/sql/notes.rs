@@ -30,7 +30,7 @@ pub struct Notes {
 impl Notes {
     /// Passes on a task's score, noting if it had none.
     #[inline]
-    pub fn score(&self, score: Option<f64>) -> Option<f64> {
+    pub fn score<T>(&self, score: Option<T>) -> Option<T> {
         if score.is_none() {
             self.too_few.store(true, Ordering::Relaxed);
         }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use datafusion::sql::sqlparser::ast::{Expr, UnaryOperator, Value};
+use datafusion::sql::sqlparser::ast::{Array, Expr, UnaryOperator, Value};
 
 /// The value of a `$name` in a statement.
 #[derive(Clone, Debug, PartialEq)]
@@ -77,6 +77,11 @@ impl Param {
             Self::Text(text) => value(Value::SingleQuotedString(text.clone())),
         }
     }
+}
+
+/// A list of texts as a literal of a syntax tree.
+pub(super) fn text_list<'a>(texts: impl Iterator<Item = &'a str>) -> Expr {
+    Expr::Array(Array { elem: texts.map(|text| Param::from(text).expression()).collect(), named: false })
 }
 
 /// Each parameter's name, and the expression that takes its place.

@@ -17,6 +17,7 @@ use futures::FutureExt;
 
 use super::advice::check_versions;
 use super::analyses::Analysis;
+use super::configurations::configurations;
 use super::errors::{engine_failed, from_engine, read_only, to_engine};
 use super::notes::Notes;
 use super::parse;
@@ -37,6 +38,8 @@ pub const COPIES: &str = "_copies";
 
 /// A hidden table: the doubts that are stored with runs.
 const DOUBTS: &str = "_doubts";
+/// A hidden table: which runs differ only in dataset, and which only in seed.
+const CONFIGURATIONS: &str = "_configurations";
 
 /// Makes each table when the planner first asks for it, so a statement pays only for those it names.
 #[derive(Debug)]
@@ -102,6 +105,7 @@ impl Tables {
             (_, Some(Temporary::File(rows))) => rows.in_memory()?,
             (_, Some(Temporary::View { query, columns })) => self.view(name, query, columns)?,
             (COPIES, _) => in_memory(snapshot.copies()?)?,
+            (CONFIGURATIONS, _) => in_memory(configurations(snapshot)?)?,
             (DOUBTS, _) => {
                 self.notes.lists_doubts();
                 in_memory(snapshot.doubts()?)?
@@ -140,7 +144,7 @@ impl Tables {
 
     fn analysis(&self, analysis: &Analysis, arguments: &[Expr]) -> Result<Arc<dyn TableProvider>> {
         let bindings = analysis.bind(arguments, self.scope.snapshot())?;
-        if ["leaderboard", "_pairs"].contains(&analysis.name) {
+        if ["leaderboard", "_pairs", "task_stats"].contains(&analysis.name) {
             check_versions(self.scope.snapshot(), &self.notes);
         }
         Ok(Arc::new(ViewTable::new(self.plan(parse::statement(analysis.sql, &bindings)?)?, None)))

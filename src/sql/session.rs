@@ -108,15 +108,23 @@ impl Session {
     /// A pinned session over the part of this one's snapshot that meets a further condition, which must be one
     /// expression.
     pub(crate) fn narrowed(&self, condition: &str) -> Result<Self> {
-        let whole = self.scope(Needs::all())?.whole.clone();
-        let take_snapshot: TakeSnapshot = Arc::new(move |_: &Needs| Ok(OpenSnapshot::clone(&whole)));
-
         // The line end closes any comment.
         let filter = match &self.options().filter {
             Some(own) => format!("({own}\n) AND ({condition}\n)"),
             None => condition.into(),
         };
-        let options = QueryOptions { filter: Some(filter), ..self.options().clone() };
+        self.resliced(QueryOptions { filter: Some(filter), ..self.options().clone() })
+    }
+
+    /// A pinned session over this one's slice, as it would be without `shared_tasks`.
+    pub(crate) fn without_sharing(&self) -> Result<Self> {
+        self.resliced(QueryOptions { shared_tasks: false, ..self.options().clone() })
+    }
+
+    /// A pinned session over another slice of this one's snapshot.
+    fn resliced(&self, options: QueryOptions) -> Result<Self> {
+        let whole = self.scope(Needs::all())?.whole.clone();
+        let take_snapshot: TakeSnapshot = Arc::new(move |_: &Needs| Ok(OpenSnapshot::clone(&whole)));
         Self(Environment { take_snapshot, options, pinned: None, ..self.0.clone() }).pinned(Needs::all())
     }
 }

@@ -52,6 +52,21 @@ impl Distribution {
         count.checked_sub(self.first as usize).and_then(|at| self.chances.get(at)).copied().unwrap_or(0.0)
     }
 
+    /// The counts that are likely enough to change a result, each with its chance.
+    pub fn likely_counts(&self) -> impl Iterator<Item = (usize, f64)> {
+        (self.first as usize..).zip(self.chances.iter().copied()).filter(|&(_, chance)| chance > 1e-24)
+    }
+
+    /// The least count that has at least this `share` of the chance at or below it.
+    pub fn quantile(&self, share: f64) -> i64 {
+        let mut below = 0.0;
+        let is_short = |chance: &&f64| {
+            below += **chance;
+            below < share
+        };
+        self.first + self.chances.iter().take_while(is_short).count() as i64
+    }
+
     /// The chance of `count` or fewer.
     pub fn at_most(&self, count: i64) -> f64 {
         let kept = (count + 1 - self.first).max(0) as usize;

@@ -2,6 +2,7 @@
 
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 
+use super::moments::Moments;
 use super::thresholds::ALPHA;
 
 /// The ends of an interval.
@@ -11,12 +12,44 @@ pub struct Interval {
     pub high: f64,
 }
 
+impl Interval {
+    /// The values within `reach` of `centre`.
+    pub fn around(centre: f64, reach: f64) -> Self {
+        Self { low: centre - reach, high: centre + reach }
+    }
+
+    /// The least interval that holds both.
+    pub fn hull(self, other: Self) -> Self {
+        Self { low: self.low.min(other.low), high: self.high.max(other.high) }
+    }
+
+    /// The part that lies from `least` to `most`.
+    pub fn within(self, least: f64, most: f64) -> Self {
+        Self { low: self.low.max(least), high: self.high.min(most) }
+    }
+}
+
 /// The share of a distribution that lies below an interval's upper end.
-const UPPER: f64 = 1.0 - ALPHA / 2.0;
+pub const UPPER: f64 = 1.0 - ALPHA / 2.0;
+
+/// How many standard errors the normal interval reaches on each side.
+pub fn z_critical() -> f64 {
+    Normal::standard().inverse_cdf(UPPER)
+}
+
+/// The interval of the mean of tasks' scores, each from 0 to 1.
+///
+/// It is Wilson's, for the number of 0-or-1 tasks that would vary as little as these do. On scores of 0 and 1 that
+/// is their own number. The halves keep tasks that all agree from claiming certainty.
+pub fn score_interval(scores: Moments) -> Interval {
+    let Moments { count, mean, squares } = scores;
+    let share = mean.clamp(0.0, 1.0);
+    wilson(share, count * (count * share * (1.0 - share) + 0.5) / (squares + 0.5))
+}
 
 /// Wilson's interval for a `share` of `count` trials.
-pub fn wilson(share: f64, count: f64) -> Interval {
-    let z = Normal::standard().inverse_cdf(UPPER);
+fn wilson(share: f64, count: f64) -> Interval {
+    let z = z_critical();
     let pull = z * z / count;
     let spread = z * (share * (1.0 - share) / count + pull / (4.0 * count)).sqrt();
     let end = |side: f64| ((share + pull / 2.0 + side * spread) / (1.0 + pull)).clamp(0.0, 1.0);
@@ -33,7 +66,7 @@ pub fn t_critical(freedom: f64) -> f64 {
 
     // Further out statrs loses digits: it is wrong in the fifth at a million. There t is close to the normal
     // distribution, and three terms of the Cornish-Fisher expansion give twelve.
-    let z = Normal::standard().inverse_cdf(UPPER);
+    let z = z_critical();
     let first = (z.powi(3) + z) / 4.0;
     let second = (5.0 * z.powi(5) + 16.0 * z.powi(3) + 3.0 * z) / 96.0;
     let third = (3.0 * z.powi(7) + 19.0 * z.powi(5) + 17.0 * z.powi(3) - 15.0 * z) / 384.0;

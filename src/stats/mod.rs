@@ -3,10 +3,16 @@
 //! A task has `n` samples, `c` of them correct, and `k` are drawn without replacement.
 
 pub mod cover;
+pub mod difference;
 mod distribution;
+pub mod forecast;
 pub mod intervals;
 pub mod moments;
 pub mod paired;
+pub mod panel;
+pub mod planning;
+pub mod scorer;
+mod search;
 pub mod subsets;
 pub mod thresholds;
 pub mod voting;

@@ -42,6 +42,11 @@ impl FromIterator<f64> for Sum {
     }
 }
 
+/// The mean of some values, at least one.
+pub fn mean(values: &[f64]) -> f64 {
+    values.iter().copied().collect::<Sum>().value() / values.len() as f64
+}
+
 /// The count, mean and summed squared deviation of some values.
 #[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
 pub struct Moments {
@@ -71,9 +76,14 @@ impl Moments {
         }
     }
 
+    /// The sample variance. None for fewer than two values.
+    pub fn variance(self) -> Option<f64> {
+        (self.count >= 2.0).then(|| self.squares / (self.count - 1.0))
+    }
+
     /// The standard error of the mean. None for fewer than two values.
     pub fn stderr(self) -> Option<f64> {
-        (self.count >= 2.0).then(|| (self.squares / (self.count - 1.0) / self.count).sqrt())
+        Some((self.variance()? / self.count).sqrt())
     }
 }
 

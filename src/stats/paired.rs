@@ -1,10 +1,15 @@
 //! Tests between runs that were scored on the same tasks.
 
+use std::f64::consts::SQRT_2;
+use std::iter;
+
 use statrs::function::beta::beta_reg;
+use statrs::function::erf::erfc;
 
 use super::distribution::Distribution;
 use super::moments::Moments;
-use super::thresholds::TIE;
+use super::scorer::{Counts, ScoredTasks, Scorer, have_unequal_n};
+use super::thresholds::{ALPHA, TIE};
 use crate::error::{Error, Result};
 
 /// The exact two-sided sign test: min(1, 2 * sum for i <= min(w, l) of C(w + l, i) / 2^(w + l)).
@@ -34,7 +39,7 @@ pub fn sign_test(wins: i64, losses: i64) -> Result<f64> {
 }
 
 /// The chance that Student's t lies further from 0 than `t`.
-fn t_tails(t: f64, freedom: f64) -> f64 {
+pub fn t_tails(t: f64, freedom: f64) -> f64 {
     beta_reg(freedom / 2.0, 0.5, freedom / (freedom + t * t))
 }
 
@@ -50,21 +55,97 @@ pub struct PairedTest {
     pub p: f64,
 }
 
-/// Uses the sign test when every score is 0 or 1 or the differences do not vary, else the paired t test.
-pub fn paired_test(a: &[f64], b: &[f64]) -> Result<PairedTest> {
-    let diffs: Vec<f64> = a.iter().zip(b).map(|(a, b)| a - b).collect();
-    let moments = Moments::of(&diffs);
-    let wins = diffs.iter().filter(|diff| **diff > TIE).count() as i64;
-    let losses = diffs.iter().filter(|diff| **diff < -TIE).count() as i64;
+/// Each score of `a` minus the same task's score of `b`.
+pub fn differences(a: &[f64], b: &[f64]) -> Vec<f64> {
+    a.iter().zip(b).map(|(a, b)| a - b).collect()
+}
 
-    let binary = a.iter().chain(b).all(|&score| score == 0.0 || score == 1.0);
-    let varies = diffs.iter().any(|diff| (diff - diffs[0]).abs() > TIE);
-    let diff = if moments.mean.abs() < TIE / 2.0 { 0.0 } else { moments.mean };
-    let p = match moments.stderr() {
+/// How many differences are above 0, and how many below.
+pub fn wins_and_losses(diffs: &[f64]) -> (i64, i64) {
+    let wins = diffs.iter().filter(|diff| **diff > TIE).count();
+    let losses = diffs.iter().filter(|diff| **diff < -TIE).count();
+    (wins as i64, losses as i64)
+}
+
+/// A difference, or 0 if it is only float error.
+pub fn unless_tied(diff: f64) -> f64 {
+    if diff.abs() < TIE / 2.0 { 0.0 } else { diff }
+}
+
+/// The least variance that the mean difference of two runs is taken to have.
+///
+/// Where n differs, the run with fewer samples often misses all of the rare passes that the other finds. The
+/// differences then agree with each other, and their own spread is too small.
+pub fn least_variance(a: &[Counts], b: &[Counts], scorer: &mut Scorer) -> Result<f64> {
+    if have_unequal_n(a, b) { scorer.dealt_variance(a, b) } else { Ok(0.0) }
+}
+
+/// Asks whether the runs would differ on new tasks like these. It uses the sign test when every score is 0 or 1 or
+/// the differences do not vary, and else the paired t test.
+pub fn paired_test(a: &ScoredTasks, b: &ScoredTasks, scorer: &mut Scorer) -> Result<PairedTest> {
+    let diffs = differences(&a.scores, &b.scores);
+    let moments = Moments::of(&diffs);
+    let diff = unless_tied(moments.mean);
+    let (wins, losses) = wins_and_losses(&diffs);
+
+    let least_stderr = least_variance(&a.counts, &b.counts, scorer)?.sqrt();
+    let stderr = moments.stderr().map(|stderr| stderr.max(least_stderr));
+
+    let binary = a.scores.iter().chain(&b.scores).all(|&score| score == 0.0 || score == 1.0);
+    let varies = least_stderr > 0.0 || diffs.iter().any(|diff| (diff - diffs[0]).abs() > TIE);
+    let p = match stderr {
         Some(stderr) if varies && !binary => t_tails(diff / stderr, moments.count - 1.0),
         _ => sign_test(wins, losses)?,
     };
-    Ok(PairedTest { diff, stderr: moments.stderr(), wins, losses, p })
+    Ok(PairedTest { diff, stderr, wins, losses, p })
+}
+
+/// Asks whether the runs differ on these very tasks, by more than drawing the samples again would explain.
+pub fn p_same_tasks(a: &ScoredTasks, b: &ScoredTasks, scorer: &mut Scorer) -> Result<f64> {
+    let diffs = differences(&a.scores, &b.scores);
+    if a.counts.iter().chain(&b.counts).all(|task| task.n <= 1) {
+        let (wins, losses) = wins_and_losses(&diffs);
+        return sign_test(wins, losses);
+    }
+    Ok(normal_tails(Moments::of(&diffs).mean, scorer.dealt_variance(&a.counts, &b.counts)?))
+}
+
+/// The chance that a normal value with this variance lies further from 0 than `diff`; 1 if nothing varies.
+pub fn normal_tails(diff: f64, variance: f64) -> f64 {
+    if variance > 0.0 { erfc(unless_tied(diff).abs() / variance.sqrt() / SQRT_2) } else { 1.0 }
+}
+
+/// One run is significantly ahead at a smaller k, and the other at a larger one.
+#[derive(Clone, Copy, Debug)]
+pub struct Crossing {
+    pub a_leads_first: bool,
+    /// The last k at which the first leader is significantly ahead, and the first at which the other is.
+    pub until_k: i64,
+    pub overtaken_by_k: i64,
+}
+
+/// The first crossing at k = 1, 2, 4 and so on, up to the least n. The ks share the significance level.
+pub fn crossing(a: &[Counts], b: &[Counts]) -> Result<Option<Crossing>> {
+    let least_n = a.iter().chain(b).map(|task| task.n).filter(|&n| n > 0).min().unwrap_or(0);
+    let ks: Vec<i64> = iter::successors(Some(1), |k| Some(k * 2)).take_while(|&k| k <= least_n).collect();
+
+    let mut last_lead: Option<(bool, i64)> = None;
+    for &k in &ks {
+        let mut scorer = Scorer::new(k);
+        let (Some(a), Some(b)) = (scorer.score_all(a.into())?, scorer.score_all(b.into())?) else { break };
+        let test = paired_test(&a, &b, &mut scorer)?;
+        if test.p >= ALPHA / ks.len() as f64 {
+            continue;
+        }
+        let a_leads = test.diff > 0.0;
+        match last_lead {
+            Some((a_leads_first, until_k)) if a_leads_first != a_leads => {
+                return Ok(Some(Crossing { a_leads_first, until_k, overtaken_by_k: k }));
+            }
+            _ => last_lead = Some((a_leads, k)),
+        }
+    }
+    Ok(None)
 }
 
 /// Holm's step-down correction of each p. An unknown p is no test and stays unknown.

@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use serde::{Deserialize, Serialize};
 
 use super::distribution::Distribution;
+use super::moments::Sum;
 use crate::error::{Error, Result};
 use crate::limits;
 
@@ -104,4 +105,28 @@ pub fn best_of_k(samples: &mut [Candidate], k: i64) -> Option<f64> {
         total += picked * tied.iter().filter(|sample| sample.passed).count() as f64 / tied.len() as f64;
     }
     Some(total.min(1.0))
+}
+
+/// The expected highest score among k samples: each score, times the chance that it is the highest drawn.
+pub fn max_at_k(scores: &mut [f64], k: i64) -> Option<f64> {
+    if (scores.len() as i64) < k {
+        return None;
+    }
+    scores.sort_by(f64::total_cmp);
+
+    // From the highest down. `within` is the chance that the draw lies among the `left` lowest.
+    let mut within = 1.0;
+    let mut total = Sum::default();
+    for left in (k as usize..=scores.len()).rev() {
+        total.add(scores[left - 1] * within * k as f64 / left as f64);
+        within *= (left as f64 - k as f64) / left as f64;
+    }
+    Some(total.value())
+}
+
+/// How much a task's pass@k would vary if its n samples were drawn again: an unbiased estimate, which needs n ≥ 2k.
+pub fn sampling_variance(n: i64, c: i64, k: i64) -> Result<Option<f64>> {
+    let has_two_draws = drawable(n, c, k)? && n / 2 >= k;
+    // Two draws with no sample in common both fail with the square of the true chance that one does.
+    Ok(has_two_draws.then(|| (miss(n, c, k).powi(2) - miss(n, c, 2 * k)).max(0.0)))
 }

@@ -43,7 +43,7 @@ pub fn majority_at_k(answers: &[Answer], abstained: i64, k: i64) -> Result<Optio
     let mut total = 0.0;
     let mut work = Work::default();
     for (&own_votes, own) in by_votes.iter().filter(|(_, peers)| peers.pass_rates > 0.0) {
-        for (lead, weight) in likely_counts(&own.drawn).filter(|(lead, _)| (1..=k).contains(lead)) {
+        for (lead, weight) in own.drawn.likely_counts().filter(|(lead, _)| (1..=k).contains(lead)) {
             // An answer with fewer votes than the lead can only fill places in the draw.
             let mut rivals = Vec::new();
             let mut harmless = abstained;
@@ -73,11 +73,6 @@ fn group_by_votes(answers: &[Answer], chance: f64) -> BTreeMap<i64, Peers> {
     by_votes
 }
 
-/// The counts that are likely enough to change the result, each with its chance.
-fn likely_counts(drawn: &Distribution) -> impl Iterator<Item = (usize, f64)> {
-    (drawn.first as usize..).zip(drawn.chances.iter().copied()).filter(|&(_, chance)| chance > 1e-24)
-}
-
 /// The chance that the others fill exactly `room` places and none beats `lead`, shared among those that tie.
 fn holds_lead(
     lead: usize,
@@ -95,7 +90,7 @@ fn holds_lead(
     table[0] = 1.0;
 
     for rival in rivals {
-        let counts: Vec<(usize, f64)> = likely_counts(rival).take_while(|&(count, _)| count <= lead).collect();
+        let counts: Vec<(usize, f64)> = rival.likely_counts().take_while(|&(count, _)| count <= lead).collect();
         let mut next = vec![0.0; cells];
         let mut steps = cells;
         for (cell, &so_far) in table.iter().enumerate().filter(|(_, so_far)| **so_far > 1e-30) {

@@ -4,6 +4,7 @@ use std::fmt;
 
 use arrow::array::RecordBatch;
 
+use super::coverage::{Judged, USE_SHARED_TASKS};
 use crate::disk::snapshot::Needs;
 use crate::error::{Error, Result};
 use crate::model::verdict::BASE;
@@ -11,7 +12,7 @@ use crate::present::scores::Score;
 use crate::present::text::numbers::rounded;
 use crate::sql::session::Session;
 use crate::stats::thresholds::TIE;
-use crate::words::{comma_separated, quoted};
+use crate::words::{comma_separated, counted, quoted};
 
 /// Which score [`Session::check`] looks at.
 #[derive(Clone, Debug)]
@@ -21,11 +22,14 @@ pub struct CheckOptions {
     pub k: i64,
     /// The default is base, or the run's only suite.
     pub suite: Option<String>,
+    /// How many tasks the run must have. The default is those that any run of its dataset has, unless the session
+    /// keeps only shared tasks.
+    pub expect_tasks: Option<i64>,
 }
 
 impl Default for CheckOptions {
     fn default() -> Self {
-        Self { k: 1, suite: None }
+        Self { k: 1, suite: None, expect_tasks: None }
     }
 }
 
@@ -39,10 +43,16 @@ pub struct Check {
     pub suite: String,
     /// The run's pass@k, as a fraction.
     pub score: f64,
-    /// Whether the score reaches the minimum.
+    /// Whether the run has all its tasks, and its score reaches the minimum.
     pub passed: bool,
     /// Reasons to doubt the score.
     pub warnings: Vec<String>,
+    /// How many tasks the score is over.
+    pub tasks: i64,
+    /// How many of those are listed but were never attempted.
+    missing: i64,
+    /// If the run has not the tasks that it should, a sentence that says so.
+    wrong_tasks: Option<String>,
     k: i64,
     minimum: f64,
     /// The run's row of `leaderboard`.
@@ -52,8 +62,15 @@ pub struct Check {
 impl fmt::Display for Check {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [score, minimum] = [self.score, self.minimum].map(|fraction| rounded(100.0 * fraction, 2));
-        let relation = if self.passed { "which reaches" } else { "below" };
-        write!(f, "{} is {score}%, {relation} the minimum of {minimum}%", subject(&self.run, &self.suite, self.k))?;
+        write!(f, "{} is {score}% on {}", subject(&self.run, &self.suite, self.k), counted(self.tasks, "task"))?;
+        if self.missing > 0 {
+            write!(f, " ({} never attempted, and scored as 0)", self.missing)?;
+        }
+        match &self.wrong_tasks {
+            Some(wrong_tasks) => write!(f, ", but {wrong_tasks}")?,
+            None if self.passed => write!(f, ", which reaches the minimum of {minimum}%")?,
+            None => write!(f, ", below the minimum of {minimum}%")?,
+        }
         self.warnings.iter().try_for_each(|warning| write!(f, " ({warning})"))
     }
 }
@@ -64,7 +81,7 @@ fn subject(run: &str, suite: &str, k: i64) -> String {
 
 impl Session {
     /// Says whether the score of a run, or of a model that has one run, reaches `minimum`, a fraction.
-    /// A score that is unknown is an error.
+    /// A run that lacks tasks does not pass, and a score that is unknown is an error.
     pub fn check(&self, run: &str, minimum: f64, options: &CheckOptions) -> Result<Check> {
         if !(0.0..=1.0).contains(&minimum) {
             return Err(Error::input("the minimum is a fraction from 0 to 1, such as 0.5 for 50%"));
@@ -88,12 +105,21 @@ impl Session {
         let Some(score) = row.pass_at_k else {
             return Err(unknown(format!("some task has only n = {} samples, fewer than k", row.fewest_samples())));
         };
+        let judged = Judged { runs: vec![&run.name], suites: vec![suite] };
+        let wrong_tasks = match options.expect_tasks {
+            Some(expected) => (row.tasks != expected).then(|| format!("it should have {}", counted(expected, "task"))),
+            None => judged.lack(&session)?.map(|lack| format!("{lack}; {USE_SHARED_TASKS}")),
+        };
+        let doubt = session.doubt_note(|name| name == run.name)?;
         Ok(Check {
             run: row.run,
             suite: row.suite,
             score,
-            passed: score >= minimum - TIE,
-            warnings: session.doubt_note(|name| name == run.name)?.into_iter().collect(),
+            passed: wrong_tasks.is_none() && score >= minimum - TIE,
+            warnings: judged.loss_to_sharing(&session)?.into_iter().chain(doubt).collect(),
+            tasks: row.tasks,
+            missing: row.missing,
+            wrong_tasks,
             k,
             minimum,
             row: result.batch,

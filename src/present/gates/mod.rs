@@ -4,3 +4,8 @@
 
 pub mod check;
 pub mod compare;
+mod conditions;
+mod coverage;
+mod findings;
+mod pull_request;
+mod sentences;

@@ -1,11 +1,11 @@
 //! Compares a built table with a published one, cell by cell.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use arrow::array::RecordBatch;
 
-use super::spec::{CheckRules, ColumnSpec};
+use super::column::ColumnSpec;
+use super::spec::CheckRules;
 use super::table::{PaperTable, TableRow};
 use crate::decode::input::Input;
 use crate::decode::plain::{PlainRow, PlainTable};
@@ -13,7 +13,26 @@ use crate::error::{Error, InFile, Result};
 use crate::model::values::{float_column, named_columns, text_column};
 use crate::model::verdict::{BASE, PLUS};
 use crate::progress::Progress;
-use crate::words::quoted;
+use crate::words::{comma_separated, quoted};
+
+/// How a published table compares with ours.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct TableCheck {
+    /// Each published figure that the specification has a column for.
+    pub cells: Vec<ComparedCell>,
+    /// The published columns that hold figures but were not compared, because it has none.
+    pub uncompared: Vec<String>,
+}
+
+impl TableCheck {
+    /// A sentence that names the columns that were not compared, if there are any.
+    pub(crate) fn warning(&self) -> Option<String> {
+        let names = comma_separated(self.uncompared.iter().map(|name| quoted(name)));
+        (!names.is_empty())
+            .then(|| format!("the specification has no column for these, so they were not compared: {names}"))
+    }
+}
 
 /// One published figure, and ours.
 #[derive(Clone, Debug)]
@@ -35,7 +54,7 @@ pub struct ComparedCell {
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 #[non_exhaustive]
 pub enum Agreement {
-    /// It is, to the digits that were printed.
+    /// It is, to the digits that were printed or within the tolerance.
     Match,
     /// It is not, or it is unknown.
     Differ,
@@ -68,32 +87,42 @@ pub fn compared_batch(cells: &[ComparedCell]) -> Result<RecordBatch> {
 impl PaperTable {
     /// Compares every figure of a published table, in CSV or JSON, with ours.
     pub fn check(&self, published: impl AsRef<Path>) -> Result<Vec<ComparedCell>> {
+        Ok(self.check_within(published, None)?.cells)
+    }
+
+    /// As [`PaperTable::check`], and says what was not compared. Figures also match if they are no further apart than
+    /// `tolerance`, in the published unit. The default is the specification's, or 0.
+    pub fn check_within(&self, published: impl AsRef<Path>, tolerance: Option<f64>) -> Result<TableCheck> {
+        let rules = self.spec.check.clone().unwrap_or_default();
+        let tolerance = tolerance.or(rules.tolerance).unwrap_or(0.0);
+        if !(0.0..f64::INFINITY).contains(&tolerance) {
+            return Err(Error::input(format!("a tolerance is a number from 0 up, not {tolerance}")));
+        }
+
         let path = published.as_ref();
         let input = Input::open(path, &std::env::temp_dir(), Progress::default());
         let published = input.and_then(|input| PlainTable::read(&input)).in_file(path)?;
 
-        let by_first_field = CheckRules { key: format!("{{{}}}", self.spec.rows[0]), rename: BTreeMap::new() };
         // EvalPlus publishes each suite as a file of its own.
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let file_suite = if name.contains(PLUS) || name.contains('+') { PLUS } else { BASE };
-        let checker = Checker {
-            table: self,
-            rules: self.spec.check.as_ref().unwrap_or(&by_first_field),
-            published: &published,
-            file_suite,
-        };
+        let key = rules.key.clone().unwrap_or(format!("{{{}}}", self.spec.rows[0]));
+        let checker = Checker { table: self, key, rules, tolerance, published: &published, file_suite };
 
-        let mut compared = Vec::new();
+        let mut cells = Vec::new();
         for row in &published.rows {
-            compared.extend(checker.compare_row(row).in_file(path)?);
+            cells.extend(checker.compare_row(row).in_file(path)?);
         }
-        Ok(compared)
+        Ok(TableCheck { cells, uncompared: checker.uncompared() })
     }
 }
 
 struct Checker<'a> {
     table: &'a PaperTable,
-    rules: &'a CheckRules,
+    /// A published row's name, with `{heading}` for each of its cells.
+    key: String,
+    rules: CheckRules,
+    tolerance: f64,
     published: &'a PlainTable,
     /// The suite of the published figures, if no column says.
     file_suite: &'static str,
@@ -105,14 +134,34 @@ impl Checker<'_> {
         self.published.header.iter().position(|name| name.eq_ignore_ascii_case(heading)).map(|at| &*row.cells[at])
     }
 
+    /// The published columns of figures that name no row, and that none of our columns stands for.
+    fn uncompared(&self) -> Vec<String> {
+        let spec = &self.table.spec;
+        let is_used = |heading: &str| {
+            let mut ours = spec.rows.iter().chain(spec.columns.iter().map(published_name));
+            ours.any(|name| name.eq_ignore_ascii_case(heading))
+                || self.key.to_lowercase().contains(&format!("{{{}}}", heading.to_lowercase()))
+        };
+        // A figure may have more after it, as `45.2 ± 1.1` has.
+        let is_figure =
+            |cell: &str| cell.trim_start_matches(['+', '-', '.', '$']).starts_with(|c: char| c.is_ascii_digit());
+        let holds_figures = |at: usize| self.published.rows.iter().any(|row| is_figure(&row.cells[at]));
+
+        let headings = self.published.header.iter().enumerate();
+        headings
+            .filter(|(at, heading)| !is_used(heading) && holds_figures(*at))
+            .map(|(_, heading)| heading.clone())
+            .collect()
+    }
+
     /// Our name for a published one, in lower case.
     fn renamed(&self, name: &str) -> String {
         self.rules.rename.get(name).map_or(name, String::as_str).to_lowercase()
     }
 
-    /// The rules' `key`, with each `{heading}` filled in from the row.
+    /// The key, with each `{heading}` filled in from the row.
     fn name_of(&self, row: &PlainRow) -> Result<String> {
-        let mut pieces = self.rules.key.split('{');
+        let mut pieces = self.key.split('{');
         let mut name = pieces.next().unwrap_or_default().to_owned();
         for (heading, rest) in pieces.map(|piece| piece.split_once('}').unwrap_or((piece, ""))) {
             let absent =
@@ -135,7 +184,9 @@ impl Checker<'_> {
             }
             None => field != "suite" || value == self.file_suite,
         };
-        ours.key[0].to_lowercase() == wanted && self.table.spec.rows.iter().zip(&ours.key).skip(1).all(agrees)
+        let spec = &self.table.spec;
+        let is_named = [&ours.key[0], spec.display_name(&ours.key[0])].iter().any(|name| name.to_lowercase() == wanted);
+        is_named && spec.rows.iter().zip(&ours.key).skip(1).all(agrees)
     }
 
     fn compare_row(&self, row: &PlainRow) -> Result<Vec<ComparedCell>> {
@@ -154,7 +205,7 @@ impl Checker<'_> {
             let ours = figure.and_then(|figure| figure.value).map(|value| value * column.scale());
             let verdict = match figure {
                 None => Agreement::NoRun,
-                Some(_) if ours.is_some_and(|ours| printed.could_be(ours)) => Agreement::Match,
+                Some(_) if ours.is_some_and(|ours| printed.could_be(ours, self.tolerance)) => Agreement::Match,
                 Some(_) => Agreement::Differ,
             };
             compared.push(ComparedCell {
@@ -170,25 +221,35 @@ impl Checker<'_> {
 
     /// The published figure for one of our columns, unless it is blank or a dash.
     fn printed(&self, row: &PlainRow, column: &ColumnSpec) -> Result<Option<Printed>> {
-        let text = self.cell(row, column.published.as_ref().unwrap_or(&column.name)).unwrap_or_default();
+        let text = self.cell(row, published_name(column)).unwrap_or_default();
         let text = text.trim_end_matches(['%', '*', ' ']);
         if ["–", "—", "--"].contains(&text) {
             return Ok(None);
         }
-        let decimals = text.rsplit_once(['.', ',']).map_or(0, |(_, digits)| digits.len());
-        Ok(self.published.number(text)?.map(|value| Printed { value, decimals }))
+        Ok(self.published.number(text)?.map(|value| Printed { value, last_place: last_place(text) }))
     }
+}
+
+fn published_name(column: &ColumnSpec) -> &String {
+    column.published.as_ref().unwrap_or(&column.name)
+}
+
+/// What a number's last digit counts: 0.01 for `1.25`, and 0.00001 for `2.5e-4`.
+fn last_place(number: &str) -> f64 {
+    let (digits, exponent) = number.split_once(['e', 'E']).unwrap_or((number, "0"));
+    let decimals = digits.rsplit_once(['.', ',']).map_or(0, |(_, decimals)| decimals.len());
+    10f64.powf(exponent.parse().unwrap_or(0.0) - decimals as f64)
 }
 
 /// A figure as it was printed.
 struct Printed {
     value: f64,
-    decimals: usize,
+    last_place: f64,
 }
 
 impl Printed {
     /// A figure exactly half-way may have been rounded either way.
-    fn could_be(&self, exact: f64) -> bool {
-        (exact - self.value).abs() <= 0.5 / 10f64.powi(self.decimals as i32) + 1e-9
+    fn could_be(&self, exact: f64, tolerance: f64) -> bool {
+        (exact - self.value).abs() <= tolerance.max(self.last_place / 2.0) + 1e-9
     }
 }

@@ -5,87 +5,74 @@ use std::path::Path;
 
 use serde::Deserialize;
 
+use super::column::ColumnSpec;
+use super::shipped::SHIPPED;
 use crate::decode::input::Input;
 use crate::decode::text::{line_at, utf8};
+use crate::disk::snapshot::Snapshot;
 use crate::error::{Error, Result};
 use crate::progress::Progress;
+use crate::stats::subsets::check_k;
 use crate::words::{comma_separated, quoted};
 
-const SHIPPED: [(&str, &str); 3] = [
-    ("cruxeval", include_str!("../../../queries/tables/cruxeval.toml")),
-    ("evalplus", include_str!("../../../queries/tables/evalplus.toml")),
-    ("evalplus-leaderboard", include_str!("../../../queries/tables/evalplus-leaderboard.toml")),
-];
+/// The row field that takes each of a specification's `ks`.
+pub const K: &str = "k";
+
+/// The fields that can tell a table's rows apart. So can any setting.
+pub const ROW_FIELDS: [&str; 11] =
+    ["model", "suite", "dataset", "temperature", "label", "dataset_version", "task_set", "run", "step", "seed", K];
 
 /// A whole specification.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Spec {
     pub title: Option<String>,
     #[serde(rename = "where")]
     pub filter: Option<String>,
     pub rows: Vec<String>,
+    /// The values of the row field `k`.
+    #[serde(default)]
+    pub ks: Vec<i64>,
     pub columns: Vec<ColumnSpec>,
     pub sort: Option<String>,
     pub decimals: Option<u8>,
     #[serde(default)]
     pub intervals: bool,
+    #[serde(default)]
+    pub stderr: bool,
+    /// What people are shown in place of a row field, or of one of its values.
+    #[serde(default)]
+    pub names: BTreeMap<String, String>,
+    #[serde(default)]
+    pub groups: Vec<Group>,
     pub check: Option<CheckRules>,
+    /// Whether LaTeX shrinks the table to the page. A table that has no file of its own does.
+    #[serde(skip)]
+    pub fits_page: bool,
+    /// What such a table says of the choices that were made for it.
+    #[serde(skip)]
+    pub notes: Vec<String>,
 }
 
-/// One column: a score at `k`, or a `sql` expression over the other columns.
+/// Rows that stand together under a name.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct ColumnSpec {
+pub struct Group {
     pub name: String,
-    pub k: Option<i64>,
+    /// A condition on the columns of `runs`.
     #[serde(rename = "where")]
-    pub filter: Option<String>,
-    pub suite: Option<String>,
-    pub best: Option<String>,
-    #[serde(alias = "expr")]
-    pub sql: Option<String>,
-    percent: Option<bool>,
-    /// Its name in the published file.
-    pub published: Option<String>,
+    pub filter: String,
 }
 
-/// How the rows of a published file name ours.
-#[derive(Debug, Deserialize)]
+/// How the rows of a published file name ours, and how close its figures must be.
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct CheckRules {
-    pub key: String,
+    pub key: Option<String>,
     #[serde(default)]
     pub rename: BTreeMap<String, String>,
+    pub tolerance: Option<f64>,
 }
-
-impl ColumnSpec {
-    fn fault(&self) -> Option<&'static str> {
-        Some(match (self.k, &self.sql, self.best.as_deref()) {
-            (Some(_), Some(_), _) | (None, None, _) => "needs either `k` or `sql`",
-            (Some(..1), _, _) => "needs a k of at least 1",
-            (None, _, best) if best.is_some() || self.filter.is_some() || self.suite.is_some() => {
-                "has `sql`, so it takes no `where`, `suite` or `best`"
-            }
-            (_, _, Some(best)) if !BEST_FIELDS.contains(&best) => {
-                "can take its `best` over temperature, label, dataset_version, model or step"
-            }
-            _ => return None,
-        })
-    }
-
-    /// What a value is multiplied by for people.
-    pub fn scale(&self) -> f64 {
-        if self.percent == Some(false) { 1.0 } else { 100.0 }
-    }
-}
-
-/// The fields that can tell a table's rows apart.
-pub const ROW_FIELDS: [&str; 10] =
-    ["model", "suite", "dataset", "temperature", "label", "dataset_version", "task_set", "run", "step", "seed"];
-
-/// The fields that a column can take its best score over.
-pub const BEST_FIELDS: [&str; 5] = ["temperature", "label", "dataset_version", "model", "step"];
 
 /// The text of a file, or else of the shipped specification of that name.
 fn text_of(path: &Path) -> Result<Vec<u8>> {
@@ -94,7 +81,7 @@ fn text_of(path: &Path) -> Result<Vec<u8>> {
     if let Some((_, text)) = shipped.filter(|_| !path.is_file()) {
         return Ok(text.as_bytes().into());
     }
-    let hint = format!("give a file, or one of {}", comma_separated(SHIPPED.map(|(name, _)| name)));
+    let hint = format!("give a file, or one of {}", comma_separated(SHIPPED.iter().map(|(name, _)| name)));
     let input = Input::open(path, &std::env::temp_dir(), Progress::default()).map_err(|error| error.with_hint(hint))?;
     input.document(None)
 }
@@ -103,43 +90,84 @@ impl Spec {
     /// Reads a file, or else the shipped specification of that name.
     pub fn read(path: &Path) -> Result<Self> {
         let text = text_of(path)?;
-        let spec: Self = toml::from_str(utf8(&text, 1)?).map_err(|error: toml::de::Error| {
+        toml::from_str(utf8(&text, 1)?).map_err(|error: toml::de::Error| {
             let start = error.span().map_or(0, |span| span.start.min(text.len()));
             Error::input(error.message()).at_line(line_at(&text, start))
-        })?;
-        spec.check()?;
-        Ok(spec)
+        })
     }
 
-    fn check(&self) -> Result<()> {
-        let wrong = |message: String| Err(Error::input(message));
-        if self.rows.is_empty() || self.columns.iter().all(|column| column.k.is_none()) {
-            return wrong("a table needs `rows`, and a column with `k`".into());
-        }
-        if let Some(field) = self.rows.iter().find(|field| !ROW_FIELDS.contains(&field.as_str())) {
-            return wrong(format!(
-                "{} cannot be one of `rows`; the fields are {}",
-                quoted(field),
-                ROW_FIELDS.join(", ")
-            ));
-        }
-        let mut names = HashSet::new();
-        if let Some(name) =
-            self.rows.iter().chain(self.columns.iter().map(|column| &column.name)).find(|name| !names.insert(*name))
-        {
-            return wrong(format!("the name {} is used twice", quoted(name)));
-        }
-        if let Some(sort) = self.sort.as_ref().filter(|sort| self.columns.iter().all(|column| column.name != **sort)) {
-            return wrong(format!("`sort` names {}, which is no column", quoted(sort)));
-        }
-        if self.decimals > Some(10) {
-            return wrong("`decimals` is at most 10".into());
-        }
-        for column in &self.columns {
-            if let Some(fault) = column.fault() {
-                return wrong(format!("column {} {fault}", quoted(&column.name)));
+    /// The position of the column with this name.
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.columns.iter().position(|column| column.name == name)
+    }
+
+    /// What people are shown for a row field or its value.
+    pub fn display_name<'a>(&'a self, name: &'a str) -> &'a str {
+        self.names.get(name).map_or(name, String::as_str)
+    }
+
+    /// Refuses what makes no table, and gives each average the unit of its columns.
+    pub fn settle(&mut self, snapshot: &Snapshot) -> Result<()> {
+        self.check_rows(snapshot)?;
+        self.check_names()?;
+        for at in 0..self.columns.len() {
+            let column = &self.columns[at];
+            if let Some(fault) = column.fault(!self.ks.is_empty()).or_else(|| self.fault_of_average(column)) {
+                return Err(Error::input(format!("column {} {fault}", quoted(&column.name))));
+            }
+            if let Some(first) = column.average.first().and_then(|name| self.position(name)) {
+                let first = self.columns[first].clone();
+                self.columns[at].take_unit_of(&first);
             }
         }
+        if self.decimals > Some(10) || self.columns.iter().any(|column| column.decimals > Some(10)) {
+            return Err(Error::input("`decimals` is at most 10"));
+        }
+        if self.intervals && self.stderr {
+            return Err(Error::input("a table shows `intervals` or `stderr`, not both"));
+        }
         Ok(())
+    }
+
+    fn check_rows(&self, snapshot: &Snapshot) -> Result<()> {
+        if self.rows.is_empty() || !self.columns.iter().any(ColumnSpec::is_measured) {
+            return Err(Error::input("a table needs `rows`, and a column with `k` or `metric`"));
+        }
+        let is_setting = |name: &String| snapshot.runs.iter().any(|run| run.identity.settings.contains_key(name));
+        if let Some(field) = self.rows.iter().find(|field| !ROW_FIELDS.contains(&field.as_str()) && !is_setting(field))
+        {
+            let fields = ROW_FIELDS.join(", ");
+            let message =
+                format!("{} cannot be one of `rows`; the fields are {fields} and the runs' settings", quoted(field));
+            return Err(Error::input(message));
+        }
+        if self.rows.iter().any(|field| field == K) == self.ks.is_empty() {
+            return Err(Error::input("`ks` and the row field `k` go together"));
+        }
+        self.ks.iter().try_for_each(|&k| check_k(k))
+    }
+
+    fn check_names(&self) -> Result<()> {
+        let mut used = HashSet::new();
+        let mut names = self.rows.iter().chain(self.columns.iter().map(|column| &column.name));
+        if let Some(name) = names.find(|name| !used.insert(*name)) {
+            return Err(Error::input(format!("the name {} is used twice", quoted(name))));
+        }
+        match self.sort.as_ref().filter(|sort| self.position(sort).is_none()) {
+            Some(sort) => Err(Error::input(format!("`sort` names {}, which is no column", quoted(sort)))),
+            None => Ok(()),
+        }
+    }
+
+    fn fault_of_average(&self, average: &ColumnSpec) -> Option<String> {
+        let mut parts: Vec<&ColumnSpec> = Vec::new();
+        for name in &average.average {
+            match self.position(name).map(|at| &self.columns[at]) {
+                Some(part) if part.is_measured() && part.spread.is_none() => parts.push(part),
+                _ => return Some(format!("averages {}, which is no column of scores", quoted(name))),
+            }
+        }
+        let unit = |part: &ColumnSpec| (part.scale(), part.metric().usage_column());
+        parts.iter().any(|part| unit(part) != unit(parts[0])).then(|| "averages columns with different units".into())
     }
 }

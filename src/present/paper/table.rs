@@ -5,18 +5,25 @@ use std::collections::BTreeSet;
 use arrow::array::RecordBatch;
 use serde::Deserialize;
 
+use super::candidates::RunScore;
+use super::column::{ColumnSpec, Spread};
+use super::figure::Figure;
 use super::spec::Spec;
 use crate::error::Result;
-use crate::model::run::Tags;
 use crate::model::values::{named_columns, text_column};
-use crate::present::scores::Score;
 
-/// How [`Session::table`](crate::Session::table) builds a table, beyond what its specification says.
+/// How a table is built, beyond what its specification says.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct TableOptions {
     /// Adds each score's 95% interval.
     pub intervals: bool,
+    /// Adds ± one standard error instead, which takes less room.
+    pub stderr: bool,
+    /// For [`Session::dataset_table`](crate::Session::dataset_table): adds the mean over the datasets.
+    pub average: bool,
+    /// For [`Session::dataset_table`](crate::Session::dataset_table): the k of pass@k. The default is 1.
+    pub k: Option<i64>,
 }
 
 /// A paper's table. It displays as aligned text.
@@ -36,43 +43,32 @@ pub struct PaperTable {
 pub struct TableRow {
     /// The values of the specification's row fields; empty for NULL.
     pub key: Vec<String>,
+    /// The position of its group in the specification, or past the last for a row that is in none.
+    pub group: usize,
     /// A figure for each column that a run matches.
     pub figures: Vec<Option<Figure>>,
 }
 
-/// One cell of a [`PaperTable`].
-#[derive(Clone, Debug)]
-pub struct Figure {
-    /// None where a run matches but has too few samples.
-    pub value: Option<f64>,
-    /// The score that it is, unless it was computed from other columns.
-    pub score: Option<RunScore>,
-}
-
-/// A row of `leaderboard`, with the fields of its run that it lacks.
-#[derive(Clone, Debug)]
-pub struct RunScore {
-    pub row: Score,
-    pub dataset_version: Option<String>,
-    pub settings: Tags,
-}
-
-impl RunScore {
-    /// A field or a setting that a specification can name, as people read it.
-    pub fn field(&self, name: &str) -> Option<String> {
-        let row = &self.row;
-        match name {
-            "run" => Some(row.run.clone()),
-            "model" => Some(row.model.clone()),
-            "dataset" => Some(row.dataset.clone()),
-            "dataset_version" => self.dataset_version.clone(),
-            "temperature" => row.temperature.map(|temperature| temperature.to_string()),
-            "label" => row.label.clone(),
-            "task_set" => Some(row.task_set.clone()),
-            "suite" => Some(row.suite.clone()),
-            setting => self.settings.get(setting).cloned(),
-        }
+impl TableRow {
+    /// The runs behind its figures.
+    pub fn runs(&self) -> impl Iterator<Item = &RunScore> {
+        self.figures.iter().flatten().flat_map(|figure| &figure.runs)
     }
+
+    /// Whether one of its figures is from a run that lacks tasks.
+    pub fn is_incomplete(&self) -> bool {
+        self.figures.iter().flatten().any(|figure| figure.value.is_some() && figure.is_incomplete)
+    }
+}
+
+/// What stands beside each figure of a column.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Bars {
+    None,
+    Interval,
+    Stderr,
+    /// The spread of its seeds or repeats.
+    Spread(Spread),
 }
 
 /// A file behind a figure.
@@ -99,13 +95,30 @@ impl PaperTable {
         ])
     }
 
-    /// One column's figures, a row at a time.
-    pub(super) fn figures(&self, column: usize) -> impl Iterator<Item = Option<&Figure>> {
+    /// One column's cells, a row at a time.
+    pub(super) fn cells(&self, column: usize) -> impl Iterator<Item = Option<&Figure>> {
         self.rows.iter().map(move |row| row.figures[column].as_ref())
     }
 
-    /// The scores in one column.
-    pub(super) fn scores(&self, column: usize) -> impl Iterator<Item = &Score> {
-        self.figures(column).filter_map(|figure| Some(&figure?.score.as_ref()?.row))
+    /// One column's figures that have a value.
+    pub(super) fn figures(&self, column: usize) -> impl Iterator<Item = &Figure> {
+        self.cells(column).flatten().filter(|figure| figure.value.is_some())
+    }
+
+    /// The error bars that a column shows.
+    pub(super) fn bars(&self, column: &ColumnSpec) -> Bars {
+        match column.plus_minus {
+            Some(spread) => Bars::Spread(spread),
+            None if !column.is_mean() => Bars::None,
+            None if column.intervals.unwrap_or(self.spec.intervals) => Bars::Interval,
+            None if self.spec.stderr => Bars::Stderr,
+            None => Bars::None,
+        }
+    }
+
+    /// The name of a row's group, if the table has groups.
+    pub(super) fn group_name(&self, row: &TableRow) -> Option<&str> {
+        let groups = &self.spec.groups;
+        groups.get(row.group).map(|group| &*group.name).or((!groups.is_empty()).then_some("Other"))
     }
 }

@@ -1,22 +1,20 @@
-//! A built table, for people and for programs.
+//! A built table as text, Markdown or LaTeX.
 
-use std::collections::BTreeSet;
+use std::collections::HashMap;
 use std::fmt;
 use std::io::{self, Write};
 
-use arrow::array::RecordBatch;
-
-use super::spec::ColumnSpec;
-use super::table::{Figure, PaperTable};
+use super::column::ColumnSpec;
+use super::figure::Figure;
+use super::metric::Metric;
+use super::notes::INCOMPLETE;
+use super::table::{Bars, PaperTable};
 use crate::error::Result;
-use crate::model::settings::STEP;
-use crate::model::values::{float_column, integer_column, named_columns, text_column};
 use crate::present::text::escape;
 use crate::present::text::grid::{Grid, GridCell, Heading};
 use crate::present::text::numbers::rounded;
 use crate::present::text::stream::write_batch;
 use crate::present::text::style::{OutputFormat, Style};
-use crate::stats::intervals::Interval;
 use crate::stats::thresholds::TIE;
 
 impl fmt::Display for PaperTable {
@@ -34,32 +32,6 @@ impl PaperTable {
     /// A Markdown table, with the hashes of its sources in a comment.
     pub fn to_markdown(&self) -> String {
         self.to_text(OutputFormat::Markdown)
-    }
-
-    /// The figures as fractions with every digit, beside their intervals and what `best` chose.
-    pub fn to_batch(&self) -> Result<RecordBatch> {
-        let mut columns = Vec::new();
-        for (at, name) in self.spec.rows.iter().enumerate() {
-            columns.push((name.clone(), text_column(self.rows.iter().map(|row| Some(&row.key[at])))));
-        }
-        for (at, ColumnSpec { name, k, best, .. }) in self.spec.columns.iter().enumerate() {
-            let scores =
-                || self.figures(at).map(|figure| figure.filter(|figure| figure.value.is_some())?.score.as_ref());
-            columns.push((name.clone(), float_column(self.figures(at).map(|figure| figure?.value))));
-            if self.spec.intervals && k.is_some() {
-                columns.push((format!("{name} ci_low"), float_column(scores().map(|score| score?.row.ci_low))));
-                columns.push((format!("{name} ci_high"), float_column(scores().map(|score| score?.row.ci_high))));
-            }
-            if let Some(field) = best {
-                let chosen = match field.as_str() {
-                    "temperature" => float_column(scores().map(|score| score?.row.temperature)),
-                    STEP => integer_column(scores().map(|score| score?.row.step)),
-                    _ => text_column(scores().map(|score| score?.field(field))),
-                };
-                columns.push((format!("{name} {field}"), chosen));
-            }
-        }
-        named_columns(columns)
     }
 
     fn to_text(&self, format: OutputFormat) -> String {
@@ -101,41 +73,66 @@ impl PaperTable {
     }
 
     fn grid(&self) -> Grid {
-        let fields = self.spec.rows.iter().map(Heading::text);
-        let figures = self.spec.columns.iter().map(|column| Heading::numbers(&column.name));
-        let mut grid =
-            Grid { title: self.spec.title.clone(), columns: fields.chain(figures).collect(), ..Grid::default() };
-        for row in &self.rows {
-            let cells = row.figures.iter().enumerate().map(|(at, figure)| self.cell(at, figure.as_ref()));
-            grid.rows.push(row.key.iter().map(GridCell::from).chain(cells).collect());
-        }
+        let spec = &self.spec;
+        let fields = spec.rows.iter().map(|field| Heading::text(spec.display_name(field)));
+        let figures = spec.columns.iter().map(|column| Heading::numbers(&column.name));
+        let mut grid = Grid {
+            title: spec.title.clone(),
+            columns: fields.chain(figures).collect(),
+            rows: Vec::new(),
+            notes: self.notes(),
+            fits_page: spec.fits_page,
+        };
 
-        let chosen: BTreeSet<&str> = self.spec.columns.iter().filter_map(|column| column.best.as_deref()).collect();
-        grid.notes.extend(chosen.iter().map(|field| format!("In parentheses: the {field} that scored best.")));
-        grid.caution.clone_from(&self.doubt);
-        grid.notes.extend(self.spec.intervals.then(|| "In square brackets: the 95% interval.".into()));
+        let columns: Vec<Vec<GridCell>> = (0..spec.columns.len()).map(|at| self.column_cells(at)).collect();
+        for (at, row) in self.rows.iter().enumerate() {
+            if let Some(name) = self.group_name(row).filter(|_| at == 0 || self.rows[at - 1].group != row.group) {
+                let mut heading = vec![GridCell::default(); grid.columns.len()];
+                heading[0] = GridCell { text: name.into(), bold: false, names_group: true };
+                grid.rows.push(heading);
+            }
+            let names = row.key.iter().map(|value| spec.display_name(value).into());
+            grid.rows.push(names.chain(columns.iter().map(|cells| cells[at].clone())).collect());
+        }
         grid
     }
 
-    fn cell(&self, at: usize, figure: Option<&Figure>) -> GridCell {
+    /// One column's cells. A figure is bold if its runs are complete, and no such figure on the same tasks and tests
+    /// beats it.
+    fn column_cells(&self, at: usize) -> Vec<GridCell> {
         let column = &self.spec.columns[at];
-        let shown = |value: f64| rounded(value * column.scale(), self.spec.decimals.unwrap_or(1).into());
-        let Some(Figure { value: Some(value), score }) = figure else { return "-".into() };
-        let mut text = shown(*value);
-        let Some(score) = score else { return text.into() };
-
-        if let Some(Interval { low, high }) = score.row.interval().filter(|_| self.spec.intervals) {
-            text += &format!(" [{}, {}]", shown(low), shown(high));
-        }
-        if let Some(chosen) = column.best.as_ref().and_then(|field| score.field(field)) {
-            text += &format!(" ({chosen})");
+        let merit = |figure: &Figure| {
+            figure.value.filter(|_| column.has_bold() && !figure.is_incomplete).map(|value| column.merit(value))
+        };
+        let mut best = HashMap::new();
+        for (figure, own) in self.figures(at).filter_map(|figure| Some((figure, merit(figure)?))) {
+            let highest: &mut f64 = best.entry(figure.footing()).or_insert(own);
+            *highest = highest.max(own);
         }
 
-        // A score is bold if none in its column beats it on the same tasks and tests.
-        let own = &score.row;
-        let mut rivals = self
-            .scores(at)
-            .filter(|other| other.dataset == own.dataset && other.task_set == own.task_set && other.suite == own.suite);
-        GridCell { text, bold: rivals.all(|rival| rival.pass_at_k <= Some(value + TIE)) }
+        let cell = |figure: &Figure| {
+            let bold = merit(figure).is_some_and(|own| own + TIE >= best[&figure.footing()]);
+            Some(GridCell { text: self.cell_text(column, figure)?, bold, names_group: false })
+        };
+        self.cells(at).map(|figure| figure.and_then(cell).unwrap_or("-".into())).collect()
+    }
+
+    /// None for a figure that is unknown.
+    fn cell_text(&self, column: &ColumnSpec, figure: &Figure) -> Option<String> {
+        let usual_decimals = if column.metric() == Metric::CostUsd { 2 } else { 1 };
+        let decimals = column.decimals.or(self.spec.decimals).unwrap_or(usual_decimals);
+        let shown = |value: f64| rounded(value * column.scale(), decimals.into());
+
+        let mut text = shown(figure.value?);
+        text.extend(figure.is_incomplete.then_some(INCOMPLETE));
+        text.extend(match self.bars(column) {
+            Bars::None => None,
+            Bars::Interval => figure.interval.map(|ends| format!(" [{}, {}]", shown(ends.low), shown(ends.high))),
+            Bars::Stderr => figure.stderr.map(|stderr| format!(" ±{}", shown(stderr))),
+            Bars::Spread(_) => figure.plus_minus.map(|spread| format!(" ±{}", shown(spread))),
+        });
+        let chosen = column.best.as_ref().and_then(|field| figure.runs[0].field(field));
+        text.extend(chosen.map(|chosen| format!(" ({})", self.spec.display_name(&chosen))));
+        Some(text)
     }
 }

@@ -75,7 +75,7 @@ impl Chart {
             Self::Leaderboard => "Scores with their 95% intervals.",
             Self::Curves => "The chance that one of k samples passes, with 95% bands.",
             Self::Slope => {
-                "Where two lines cross, two runs change places. A flip is supported only when both orders are significant."
+                "Where two lines cross, two runs change places. A flip is supported only when both orders are significant after the correction for all pairs."
             }
             Self::Significance => "Each square tests one run against a higher one, paired by task.",
             Self::FalsePositives => "The share of samples that passed the base tests and fail the extra ones.",

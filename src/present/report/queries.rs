@@ -22,14 +22,15 @@ pub struct RankRange {
 }
 
 /// Gives [`Flip`].
-pub const FLIPS: &str = "SELECT run_a, run_b, supported FROM ranking_flips($k)\nWHERE {here} ORDER BY run_a, run_b";
+pub const FLIPS: &str =
+    "SELECT run_a, run_b, supported_holm FROM ranking_flips($k)\nWHERE {here} ORDER BY run_a, run_b";
 
 /// Run a leads on base and trails on plus.
 #[derive(Deserialize)]
 pub struct Flip {
     pub run_a: String,
     pub run_b: String,
-    pub supported: bool,
+    pub supported_holm: bool,
 }
 
 /// Gives [`TestedPair`].

@@ -49,7 +49,7 @@ pub fn slope(board: &Board<'_>, title: &str) -> Option<Svg> {
     }
     let position = |run: &str| lines.iter().position(|line| line.run.score.run == run);
     let crossing = |flip: &Flip| {
-        Some(Crossing { a: position(&flip.run_a)?, b: position(&flip.run_b)?, supported: flip.supported })
+        Some(Crossing { a: position(&flip.run_a)?, b: position(&flip.run_b)?, supported: flip.supported_holm })
     };
 
     let left = room_for(lines.iter().map(|line| &*line.run.name)) + 64.0;

@@ -73,6 +73,7 @@ pub fn latex(text: &str) -> String {
             '>' => safe.push_str("\\textgreater{}"),
             '|' => safe.push_str("\\textbar{}"),
             '±' => safe.push_str("$\\pm$"),
+            '†' => safe.push_str("$^\\dagger$"),
             // After the `\\` that ends a row these would be its arguments.
             '[' | '*' if safe.is_empty() => safe.extend(['{', c, '}']),
             // Two would be set as one dash.

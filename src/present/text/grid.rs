@@ -4,8 +4,8 @@ use std::io::Write;
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::escape;
 use super::style::{OutputFormat, Style, Window};
+use super::{escape, latex};
 use crate::error::Result;
 use crate::words::comma_separated;
 
@@ -22,11 +22,13 @@ const GAP: &str = "  ";
 pub struct GridCell {
     pub text: String,
     pub bold: bool,
+    /// Whether it is the name of the group of rows below it. It is then first in its row, and the rest are empty.
+    pub names_group: bool,
 }
 
 impl<T: Into<String>> From<T> for GridCell {
     fn from(text: T) -> Self {
-        Self { text: text.into(), bold: false }
+        Self { text: text.into(), ..Self::default() }
     }
 }
 
@@ -57,12 +59,12 @@ pub struct Grid {
     pub columns: Vec<Heading>,
     pub rows: Vec<Vec<GridCell>>,
     pub notes: Vec<String>,
-    /// A note that a reader must see, so that LaTeX prints it too.
-    pub caution: Option<String>,
+    /// Whether LaTeX shrinks it to the width of an `article` page.
+    pub fits_page: bool,
 }
 
 /// Rows that are written as they come.
-type GridRows<'a> = &'a mut dyn Iterator<Item = Result<Vec<GridCell>>>;
+pub(super) type GridRows<'a> = &'a mut dyn Iterator<Item = Result<Vec<GridCell>>>;
 
 impl Grid {
     /// A grid with no rows yet. A name that starts with `>` is a column of numbers.
@@ -94,27 +96,42 @@ impl Grid {
         self.write_with(out, style, &mut self.rows.iter().cloned().map(Ok))
     }
 
+    /// The grid as it is written to a file.
+    pub fn to_text(&self, format: OutputFormat) -> String {
+        let mut text = Vec::new();
+        self.write(&mut text, Style::plain(format)).expect("writing to memory cannot fail");
+        String::from_utf8_lossy(&text).into()
+    }
+
     /// Writes these rows in place of the grid's own.
     pub fn write_with(&self, out: &mut dyn Write, style: Style, rows: GridRows<'_>) -> Result<()> {
         match style.format {
             OutputFormat::Markdown => self.write_markdown(out, rows),
-            OutputFormat::Latex => self.write_latex(out, rows),
+            OutputFormat::Latex => latex::write(self, out, rows),
             _ => self.write_text(out, style.window, rows),
         }
     }
 
-    fn header(&self) -> Vec<GridCell> {
+    /// The columns' names, as a row.
+    pub(super) fn header(&self) -> Vec<GridCell> {
         self.columns.iter().map(|column| column.name.as_str().into()).collect()
     }
 
     /// One of two marks for each column.
-    fn alignments(&self, left: &str, right: &str) -> String {
+    pub(super) fn alignments(&self, left: &str, right: &str) -> String {
         self.columns.iter().map(|column| if column.holds_numbers { right } else { left }).collect()
     }
 
     fn write_markdown(&self, out: &mut dyn Write, rows: GridRows<'_>) -> Result<()> {
-        let cell = |GridCell { text, bold }: &GridCell| {
-            if *bold { format!("**{}**", escape::markdown(text)) } else { escape::markdown(text) }
+        let cell = |GridCell { text, bold, names_group }: &GridCell| {
+            let mark = if *bold {
+                "**"
+            } else if *names_group {
+                "*"
+            } else {
+                ""
+            };
+            format!("{mark}{}{mark}", escape::markdown(text))
         };
         let line = |row: &[GridCell]| format!("| {} |", row.iter().map(cell).collect::<Vec<_>>().join(" | "));
 
@@ -125,28 +142,7 @@ impl Grid {
         for row in rows {
             writeln!(out, "{}", line(&row?))?;
         }
-        Ok(self.notes.iter().chain(&self.caution).try_for_each(|note| writeln!(out, "\n{}", escape::markdown(note)))?)
-    }
-
-    fn write_latex(&self, out: &mut dyn Write, rows: GridRows<'_>) -> Result<()> {
-        let cell = |GridCell { text, bold }: &GridCell| {
-            if *bold { format!("\\textbf{{{}}}", escape::latex(text)) } else { escape::latex(text) }
-        };
-        let line = |row: &[GridCell]| format!("{} \\\\", row.iter().map(cell).collect::<Vec<_>>().join(" & "));
-
-        if let Some(title) = &self.title {
-            writeln!(out, "% {}", escape::latex(title))?;
-        }
-        writeln!(out, "\\begin{{tabular}}{{{}}}", self.alignments("l", "r"))?;
-        writeln!(out, "\\toprule\n{}\n\\midrule", line(&self.header()))?;
-        for row in rows {
-            writeln!(out, "{}", line(&row?))?;
-        }
-        writeln!(out, "\\bottomrule\n\\end{{tabular}}")?;
-        if let Some(caution) = &self.caution {
-            writeln!(out, "\\par{{\\footnotesize {}}}", escape::latex(caution))?;
-        }
-        Ok(self.notes.iter().try_for_each(|note| writeln!(out, "% {}", escape::latex(note)))?)
+        Ok(self.notes.iter().try_for_each(|note| writeln!(out, "\n{}", escape::markdown(note)))?)
     }
 
     fn write_text(&self, out: &mut dyn Write, window: Option<Window>, rows: GridRows<'_>) -> Result<()> {
@@ -178,7 +174,7 @@ impl Grid {
             let names = comma_separated(self.columns[widths.len()..].iter().map(|column| escape::line(&column.name)));
             writeln!(out, "(no room for {names}; name fewer columns, or use `--format jsonl`)")?;
         }
-        Ok(self.notes.iter().chain(&self.caution).try_for_each(|note| writeln!(out, "{}", escape::line(note)))?)
+        Ok(self.notes.iter().try_for_each(|note| writeln!(out, "{}", escape::line(note)))?)
     }
 
     fn aligned_line(&self, row: &[GridCell], widths: &[usize], cuts_text: bool) -> String {

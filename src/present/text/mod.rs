@@ -2,6 +2,7 @@
 
 pub mod escape;
 pub mod grid;
+mod latex;
 pub mod numbers;
 pub mod stream;
 pub mod style;

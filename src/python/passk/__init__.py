@@ -122,21 +122,55 @@ class Session:
         _warn(document["warnings"])
         return Plot(document["text"])
 
-    def table(self, specification: _Path, *, intervals: bool = False) -> Table:
+    def table(self, specification: _Path, *, intervals: bool = False, stderr: bool = False) -> Table:
         """A paper's table, from a TOML file or the name of a specification that is shipped."""
-        table = self._session.table(specification, intervals)
+        options = {"intervals": intervals, "stderr": stderr, "average": False, "k": None}
+        table = self._session.table(specification, options)
         _warn(table.warnings())
         return Table(table)
 
-    def check(self, run: str, minimum: float, *, k: int = 1, suite: str | None = None) -> Check:
-        """Whether a run's score reaches `minimum`, a fraction. A score that is unknown raises `Error`."""
-        return Check(**self._session.check(run, minimum, k, suite))
+    def dataset_table(
+        self,
+        datasets: str | Iterable[str],
+        *,
+        k: int = 1,
+        average: bool = False,
+        intervals: bool = False,
+        stderr: bool = False,
+    ) -> Table:
+        """A paper's main table: a row for each model, and a column for each dataset."""
+        names = datasets.split(",") if isinstance(datasets, str) else list(datasets)
+        options = {"intervals": intervals, "stderr": stderr, "average": average, "k": k}
+        table = self._session.dataset_table(names, options)
+        _warn(table.warnings())
+        return Table(table)
 
-    def compare(self, baseline: str, candidate: str, *, k: int = 1, suite: str | None = None) -> Comparison:
-        """Compare two runs on the tasks that they share. A difference that is unknown raises `Error`."""
-        found = self._session.compare(baseline, candidate, k, suite)
+    def check(
+        self, run: str, minimum: float, *, k: int = 1, suite: str | None = None, expect_tasks: int | None = None
+    ) -> Check:
+        """Whether a run has all its tasks and reaches `minimum`, a fraction. A score that is unknown raises `Error`."""
+        return Check(**self._session.check(run, minimum, k, suite, expect_tasks))
+
+    def compare(
+        self,
+        baseline: str,
+        candidate: str,
+        *,
+        k: int = 1,
+        suite: str | None = None,
+        over: str | Iterable[str] = (),
+        max_drop: float | None = None,
+    ) -> Comparison:
+        """Compare two runs on the tasks that they share. A difference that is unknown raises `Error`.
+
+        `over` is "seed", "dataset" or both, and compares means over those. `max_drop` is a fraction.
+        """
+        over = over if isinstance(over, str) else ",".join(over)
+        options = {"k": k, "suite": suite, "over": over or None, "max_drop": max_drop}
+        found = self._session.compare(baseline, candidate, options)
         _warn(found["warnings"])
-        return Comparison(Result(found["rows"]), found["regression"], found["summary"])
+        rows = Result(found["rows"])
+        return Comparison(rows, found["regression"], found["summary"], found["over_limit"], found["markdown"])
 
 
 class Store(Session):

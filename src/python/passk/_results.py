@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import json
 import os
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -124,9 +125,15 @@ class Table:
         """A Markdown table."""
         return self._table.markdown()
 
-    def check(self, published: str | os.PathLike[str]) -> Result:
-        """Each figure of a published table beside ours, with the verdict `match`, `differ` or `no run`."""
-        return Result(self._table.check(published))
+    def check(self, published: str | os.PathLike[str], *, tolerance: float | None = None) -> Result:
+        """Each figure of a published table beside ours, with the verdict `match`, `differ` or `no run`.
+
+        `tolerance` is in the published unit. A warning names the published columns that were not compared.
+        """
+        rows = self._table.check(published, tolerance)
+        for message in rows.warnings:
+            warnings.warn(message, stacklevel=2)
+        return Result(rows)
 
     def __repr__(self) -> str:
         return self._table.text()
@@ -137,13 +144,15 @@ class Table:
 
 @dataclass(frozen=True)
 class Check:
-    """A run's score beside a minimum. It is true if the score reaches the minimum."""
+    """A run's score beside a minimum. It is true if the run has all its tasks, and reaches the minimum."""
 
     run: str
     suite: str
     score: float
     passed: bool
     message: str
+    tasks: int = 0
+    """How many tasks the score is over."""
 
     def __bool__(self) -> bool:
         return self.passed
@@ -157,10 +166,14 @@ class Comparison:
     """A baseline and a candidate, compared task by task. It is true unless the candidate has regressed."""
 
     rows: Result = field(repr=False)
-    """The rows of the table `compare`, one for each suite."""
+    """The rows of the table `compare`, or for means of `compare_over`, one for each suite."""
     regression: str | None
-    """If the candidate is significantly behind on some suite, a sentence that says so."""
+    """If the candidate lacks tasks, or is behind by more than `max_drop` or significantly, a sentence that says so."""
     summary: str
+    over_limit: str | None = None
+    """As `regression`, but only for lacking tasks or passing `max_drop`."""
+    markdown: str = field(default="", repr=False)
+    """A summary for a pull request."""
 
     def __bool__(self) -> bool:
         return self.regression is None

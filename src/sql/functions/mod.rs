@@ -5,14 +5,20 @@ pub mod about;
 mod best_of_k;
 mod cover;
 mod fold;
+mod forecast;
+mod gathered;
 mod interval;
 mod majority_at_k;
+mod max_at_k;
 mod mean;
 mod paired;
+pub mod panel;
 mod pass_at_k;
 mod pass_at_k_by;
 mod scalar;
 mod stderr;
+mod two_runs;
+mod warn;
 
 use std::sync::Arc;
 
@@ -20,10 +26,11 @@ use datafusion::logical_expr::{AggregateUDF, ScalarUDF};
 
 use self::about::About;
 use self::fold::{Make, aggregate};
+use self::gathered::Gathered;
 use self::scalar::{Kernel, Scalar};
 use super::notes::Notes;
 
-const SCALARS: [(&About, Kernel); 8] = [
+const SCALARS: [(&About, Kernel); 10] = [
     (&pass_at_k::PASS_AT_K, pass_at_k::pass_at_k),
     (&pass_at_k::PASS_HAT_K, pass_at_k::pass_hat_k),
     (&pass_at_k::G_PASS_AT_K, pass_at_k::g_pass_at_k),
@@ -32,18 +39,27 @@ const SCALARS: [(&About, Kernel); 8] = [
     (&interval::LOW, interval::low),
     (&interval::HIGH, interval::high),
     (&cover::FINGERPRINT, cover::fingerprint),
+    (&pass_at_k::SAMPLING_VARIANCE, pass_at_k::sampling_variance),
+    (&warn::WARN_IF, warn::warn_if),
 ];
 
-const AGGREGATES: [(&About, Make); 9] = [
+const AGGREGATES: [(&About, Make); 16] = [
     aggregate::<mean::Mean<false>>(),
     aggregate::<mean::Mean<true>>(),
     aggregate::<pass_at_k_by::PassAtKBy>(),
     aggregate::<best_of_k::BestOfK>(),
     aggregate::<majority_at_k::MajorityAtK>(),
+    aggregate::<max_at_k::MaxAtK>(),
     aggregate::<stderr::Stderr>(),
     aggregate::<stderr::Clustered>(),
     aggregate::<paired::Paired>(),
     aggregate::<cover::Cover>(),
+    aggregate::<Gathered<two_runs::DifferenceRow>>(),
+    aggregate::<Gathered<two_runs::SharedTask>>(),
+    aggregate::<Gathered<two_runs::PlanRow>>(),
+    aggregate::<Gathered<panel::RunTask>>(),
+    aggregate::<Gathered<panel::SideTask>>(),
+    aggregate::<Gathered<forecast::ForecastRow>>(),
 ];
 
 /// Our scalar functions, for one statement.

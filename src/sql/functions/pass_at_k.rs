@@ -109,3 +109,12 @@ pub fn filtered_pass_at_k(arguments: &[ArrayRef], notes: &Notes) -> Result<Float
     let [n, accepted, correct, k] = [0, 1, 2, 3].map(|at| wholes(&arguments[at]).values());
     by_row(arguments, |row| Ok(notes.score(subsets::filtered_pass_at_k(n[row], accepted[row], correct[row], k[row])?)))
 }
+
+/// How much a task's pass@k would vary if its samples were drawn again. NULL when n < 2k.
+pub const SAMPLING_VARIANCE: About = About { name: "_sampling_variance", arguments: COUNTS, meaning: "" };
+
+/// Computes [`SAMPLING_VARIANCE`].
+pub fn sampling_variance(arguments: &[ArrayRef], _: &Notes) -> Result<Float64Array> {
+    let [n, c, k] = [0, 1, 2].map(|at| wholes(&arguments[at]).values());
+    by_row(arguments, |row| subsets::sampling_variance(n[row], c[row], k[row]))
+}

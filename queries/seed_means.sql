@@ -1,0 +1,18 @@
+-- seed_means(k)
+-- One row per suite and set of runs that differ only in seed: their mean pass@k, with a standard error and a 95%
+-- interval for new seeds and new tasks. Those need two seeds, and all of it needs the seeds to have the same tasks.
+WITH means AS (
+    SELECT recipe, model, dataset, temperature, label, step, other_settings, suite,
+           _mean_over(dataset, seed_name, run, task_id, n, c, $k) AS found, min(run) AS first_run
+    FROM tasks
+    JOIN _configurations USING (run)
+    GROUP BY recipe, model, dataset, temperature, label, step, other_settings, suite
+)
+SELECT m.model, m.dataset, m.temperature, m.label, m.step, other_settings, suite,
+       found['seeds'] AS seeds, found['tasks'] AS tasks, found['mean'] AS pass_at_k,
+       CASE WHEN found['seeds'] > 1 THEN found['stderr'] END AS stderr,
+       CASE WHEN found['seeds'] > 1 THEN found['ci_low'] END AS ci_low,
+       CASE WHEN found['seeds'] > 1 THEN found['ci_high'] END AS ci_high,
+       r.dataset_version
+FROM means m
+JOIN runs r ON r.run = m.first_run

@@ -1,0 +1,269 @@
+//! Means and differences over seeds and datasets: `_mean_over` and `_difference_over`.
+
+use std::collections::HashSet;
+use std::hash::{DefaultHasher, Hasher};
+
+use arrow::array::{ArrayRef, AsArray};
+use serde::{Deserialize, Serialize};
+
+use super::about::Takes::{Key, Truth, Whole};
+use super::about::{About, wholes};
+use super::gathered::{Row, read_counts};
+use crate::error::Result;
+use crate::sql::notes::Notes;
+use crate::stats::difference::{Recipe, difference, p_same_tasks};
+use crate::stats::scorer::{Counts, ScoredTasks, Scorer};
+
+/// One task of one run. Names are only compared, so each is kept as its hash. The fields' order sorts the rows.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+pub struct RunTask {
+    dataset: u64,
+    seed: u64,
+    run: u64,
+    task: u64,
+    counts: Counts,
+    k: i64,
+}
+
+/// Sorted rows, by dataset and then by seed.
+struct Layout<'a>(Vec<Vec<&'a [RunTask]>>);
+
+impl<'a> Layout<'a> {
+    fn of(rows: &'a [RunTask]) -> Self {
+        let datasets = rows.chunk_by(|a, b| a.dataset == b.dataset);
+        Self(datasets.map(|rows| rows.chunk_by(|a, b| a.seed == b.seed).collect()).collect())
+    }
+
+    fn datasets(&self) -> Vec<u64> {
+        self.0.iter().map(|seeds| seeds[0][0].dataset).collect()
+    }
+
+    /// The fewest seeds that a dataset has.
+    fn seeds(&self) -> i64 {
+        self.0.iter().map(Vec::len).min().unwrap_or(0) as i64
+    }
+
+    /// The tasks of the first seed, on all datasets.
+    fn tasks(&self) -> impl Iterator<Item = (u64, u64)> {
+        self.0.iter().flat_map(|seeds| seeds[0]).map(|row| (row.dataset, row.task))
+    }
+
+    /// Why these runs have no mean, if they have none.
+    fn fault(&self) -> Option<&'static str> {
+        let seeds_of = |seeds: &[&[RunTask]]| seeds.iter().map(|run| run[0].seed).collect::<Vec<_>>();
+        let same_tasks = |a: &[RunTask], b: &[RunTask]| a.iter().map(|row| row.task).eq(b.iter().map(|row| row.task));
+        if self.0.iter().flatten().any(|rows| rows.iter().any(|row| row.run != rows[0].run)) {
+            Some("a model has runs on several versions of one dataset; choose one with --where")
+        } else if self.0.iter().any(|seeds| seeds_of(seeds) != seeds_of(&self.0[0])) {
+            Some("a model's datasets have different seeds; choose those that all have with --where")
+        } else if self.0.iter().any(|seeds| seeds.iter().any(|run| !same_tasks(run, seeds[0]))) {
+            Some("a model's seeds have different tasks; --shared-tasks keeps those that all have")
+        } else {
+            None
+        }
+    }
+
+    /// The scores of the tasks that are wanted. None if one has too few samples.
+    fn recipe(&self, is_wanted: impl Fn(&RunTask) -> bool, scorer: &mut Scorer) -> Result<Option<Recipe>> {
+        let mut runs = Vec::new();
+        for seeds in &self.0 {
+            let wanted = |run: &[RunTask]| run.iter().filter(|row| is_wanted(row)).map(|row| row.counts).collect();
+            let scored = seeds.iter().map(|run| scorer.score_all(wanted(run)));
+            let Some(scored) = scored.collect::<Result<Option<Vec<ScoredTasks>>>>()? else { return Ok(None) };
+            runs.push(scored);
+        }
+        Ok(Some(Recipe { runs }))
+    }
+}
+
+/// The figures of `_mean_over`.
+#[derive(Default, Serialize)]
+pub struct MeanFigures {
+    datasets: i64,
+    seeds: i64,
+    tasks: i64,
+    mean: Option<f64>,
+    stderr: Option<f64>,
+    ci_low: Option<f64>,
+    ci_high: Option<f64>,
+}
+
+impl Row for RunTask {
+    const ABOUT: &'static About = &About {
+        name: "_mean_over",
+        arguments: &[
+            ("dataset", Key),
+            ("seed", Key),
+            ("run", Key),
+            ("task_id", Key),
+            ("n", Whole),
+            ("c", Whole),
+            ("k", Whole),
+        ],
+        meaning: "",
+    };
+    type Figures = MeanFigures;
+
+    fn read(arguments: &[ArrayRef], row: usize) -> Self {
+        // This hasher has no random key, so the executors of a cluster agree.
+        let [dataset, seed, run, task] = [0, 1, 2, 3].map(|at| {
+            let mut hasher = DefaultHasher::new();
+            hasher.write(arguments[at].as_string_view().value(row).as_bytes());
+            hasher.finish()
+        });
+        Self {
+            dataset,
+            seed,
+            run,
+            task,
+            counts: read_counts(&arguments[4..], row),
+            k: wholes(&arguments[6]).value(row),
+        }
+    }
+
+    fn figures(rows: &[Self], notes: &Notes) -> Result<MeanFigures> {
+        let layout = Layout::of(rows);
+        let sizes = MeanFigures {
+            datasets: layout.0.len() as i64,
+            seeds: layout.seeds(),
+            tasks: layout.tasks().collect::<HashSet<_>>().len() as i64,
+            ..MeanFigures::default()
+        };
+        if let Some(fault) = layout.fault() {
+            notes.warn(format!("a mean is NULL because {fault}"));
+            return Ok(sizes);
+        }
+        let Some(recipe) = notes.score(layout.recipe(|_| true, &mut Scorer::new(rows[0].k))?) else { return Ok(sizes) };
+
+        let panel = recipe.panel();
+        let interval = panel.interval();
+        Ok(MeanFigures {
+            mean: Some(panel.mean()),
+            stderr: panel.variance().map(|variance| variance.total().sqrt()),
+            ci_low: interval.map(|interval| interval.low),
+            ci_high: interval.map(|interval| interval.high),
+            ..sizes
+        })
+    }
+}
+
+/// How the warning begins that says why `_difference_over` has no value.
+pub const UNKNOWN_DIFFERENCE: &str = "the difference is unknown because ";
+
+/// A row of `_difference_over`.
+#[derive(Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+pub struct SideTask {
+    is_b: bool,
+    task: RunTask,
+    /// Whether the claim is about new seeds, so that one seed will not do.
+    needs_seeds: bool,
+}
+
+/// The figures of `_difference_over`.
+#[derive(Default, Serialize)]
+pub struct DifferenceFigures {
+    datasets: i64,
+    seeds_a: i64,
+    seeds_b: i64,
+    tasks: i64,
+    only_a: i64,
+    only_b: i64,
+    score_a: Option<f64>,
+    score_b: Option<f64>,
+    diff: Option<f64>,
+    stderr: Option<f64>,
+    ci_low: Option<f64>,
+    ci_high: Option<f64>,
+    wins: i64,
+    losses: i64,
+    p: Option<f64>,
+    p_same_tasks: Option<f64>,
+}
+
+/// Why two sides, which both have runs and share these tasks, cannot be compared, if they cannot.
+fn fault_between(
+    a: &Layout<'_>,
+    b: &Layout<'_>,
+    shared: &HashSet<(u64, u64)>,
+    needs_seeds: bool,
+) -> Option<&'static str> {
+    let shared_datasets: HashSet<u64> = shared.iter().map(|(dataset, _)| *dataset).collect();
+    if a.datasets() != b.datasets() {
+        Some("one side lacks a dataset of the other; choose those that both have with --where")
+    } else if shared_datasets.len() < a.0.len() {
+        Some("the two sides share no task of some dataset")
+    } else if needs_seeds && a.seeds().min(b.seeds()) < 2 {
+        Some("each side needs at least two seeds; `passk runs` shows them")
+    } else {
+        a.fault().or(b.fault())
+    }
+}
+
+impl Row for SideTask {
+    const ABOUT: &'static About = &About {
+        name: "_difference_over",
+        arguments: &[
+            ("dataset", Key),
+            ("seed", Key),
+            ("run", Key),
+            ("task_id", Key),
+            ("n", Whole),
+            ("c", Whole),
+            ("k", Whole),
+            ("is_b", Truth),
+            ("needs_seeds", Truth),
+        ],
+        meaning: "",
+    };
+    type Figures = DifferenceFigures;
+
+    fn read(arguments: &[ArrayRef], row: usize) -> Self {
+        let [is_b, needs_seeds] = [7, 8].map(|at| arguments[at].as_boolean().value(row));
+        Self { is_b, task: RunTask::read(arguments, row), needs_seeds }
+    }
+
+    fn figures(rows: &[Self], notes: &Notes) -> Result<DifferenceFigures> {
+        let tasks: Vec<RunTask> = rows.iter().map(|row| row.task).collect();
+        let (of_a, of_b) = tasks.split_at(rows.partition_point(|row| !row.is_b));
+        let [a, b] = [of_a, of_b].map(Layout::of);
+        let [tasks_a, tasks_b] = [&a, &b].map(|side| side.tasks().collect::<HashSet<_>>());
+        let shared = &tasks_a & &tasks_b;
+        let sizes = DifferenceFigures {
+            datasets: a.0.len().min(b.0.len()) as i64,
+            seeds_a: a.seeds(),
+            seeds_b: b.seeds(),
+            tasks: shared.len() as i64,
+            only_a: (tasks_a.len() - shared.len()) as i64,
+            only_b: (tasks_b.len() - shared.len()) as i64,
+            ..DifferenceFigures::default()
+        };
+
+        // A suite that only one side has gets no row, and so needs no warning.
+        if sizes.datasets == 0 {
+            return Ok(sizes);
+        }
+        if let Some(fault) = fault_between(&a, &b, &shared, rows[0].needs_seeds) {
+            notes.warn(format!("{UNKNOWN_DIFFERENCE}{fault}"));
+            return Ok(sizes);
+        }
+
+        let mut scorer = Scorer::new(tasks[0].k);
+        let is_shared = |row: &RunTask| shared.contains(&(row.dataset, row.task));
+        let recipes = a.recipe(is_shared, &mut scorer)?.zip(b.recipe(is_shared, &mut scorer)?);
+        let Some((a, b)) = notes.score(recipes) else { return Ok(sizes) };
+        let found = difference(&a, &b, &mut scorer)?;
+        Ok(DifferenceFigures {
+            score_a: Some(found.score_a),
+            score_b: Some(found.score_b),
+            diff: Some(found.diff),
+            stderr: found.stderr,
+            ci_low: found.interval.map(|interval| interval.low),
+            ci_high: found.interval.map(|interval| interval.high),
+            wins: found.wins,
+            losses: found.losses,
+            p: found.p,
+            p_same_tasks: p_same_tasks(&a, &b, &mut scorer)?,
+            ..sizes
+        })
+    }
+}

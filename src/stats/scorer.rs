@@ -1,0 +1,83 @@
+//! Scores from counts at one k, and how far two runs' scores would differ by chance alone.
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use super::distribution::Distribution;
+use super::moments::Sum;
+use super::subsets::pass_at_k;
+use crate::error::Result;
+
+/// One task of one run: n samples, c of them correct. A listed task that was never attempted has n = 0.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, Hash, Ord, PartialEq, PartialOrd, Serialize)]
+pub struct Counts {
+    pub n: i64,
+    pub c: i64,
+}
+
+/// One run's tasks, in an order that it shares with the runs that it is compared with.
+pub struct ScoredTasks {
+    pub counts: Vec<Counts>,
+    pub scores: Vec<f64>,
+}
+
+/// Whether two runs drew different numbers of samples for some task that both attempted.
+pub fn have_unequal_n(a: &[Counts], b: &[Counts]) -> bool {
+    a.iter().zip(b).any(|(a, b)| a.n != b.n && a.n > 0 && b.n > 0)
+}
+
+/// Works out pass@k for one k. Tasks mostly repeat each other's counts, so it remembers what it has found.
+pub struct Scorer {
+    pub k: i64,
+    scores: HashMap<Counts, Option<f64>>,
+    /// By each run's n, and the passes of both.
+    dealt_squares: HashMap<[i64; 3], f64>,
+}
+
+impl Scorer {
+    /// A scorer for pass@`k`.
+    pub fn new(k: i64) -> Self {
+        Self { k, scores: HashMap::default(), dealt_squares: HashMap::default() }
+    }
+
+    /// One task's pass@k: 0 if it was never attempted, and none if it has fewer than k samples.
+    pub fn score(&mut self, task: Counts) -> Result<Option<f64>> {
+        if let Some(score) = self.scores.get(&task) {
+            return Ok(*score);
+        }
+        let score = if task.n == 0 { Some(0.0) } else { pass_at_k(task.n, task.c, self.k)? };
+        self.scores.insert(task, score);
+        Ok(score)
+    }
+
+    /// The tasks with their scores. None if any has fewer than k samples.
+    pub fn score_all(&mut self, counts: Vec<Counts>) -> Result<Option<ScoredTasks>> {
+        let scores: Option<Vec<f64>> = counts.iter().map(|&task| self.score(task)).collect::<Result<_>>()?;
+        Ok(scores.map(|scores| ScoredTasks { counts, scores }))
+    }
+
+    /// The variance of the difference between two runs' scores on these very tasks, if the runs were one model.
+    /// Every task must have a score.
+    pub fn dealt_variance(&mut self, a: &[Counts], b: &[Counts]) -> Result<f64> {
+        let squares: Sum = a.iter().zip(b).map(|(&a, &b)| self.dealt_square(a, b)).collect::<Result<_>>()?;
+        Ok(squares.value() / (a.len() as f64).powi(2))
+    }
+
+    /// The mean square of one task's difference, when the passes of both runs are dealt at random among their samples.
+    fn dealt_square(&mut self, a: Counts, b: Counts) -> Result<f64> {
+        let passes = a.c + b.c;
+        let key = [a.n, b.n, passes];
+        if let Some(square) = self.dealt_squares.get(&key) {
+            return Ok(*square);
+        }
+
+        let mut square = 0.0;
+        for (to_a, chance) in Distribution::hypergeometric(a.n + b.n, passes, a.n).likely_counts() {
+            let of_a = self.score(Counts { n: a.n, c: to_a as i64 })?;
+            let of_b = self.score(Counts { n: b.n, c: passes - to_a as i64 })?;
+            square += chance * of_a.zip(of_b).map_or(f64::NAN, |(of_a, of_b)| of_a - of_b).powi(2);
+        }
+        self.dealt_squares.insert(key, square);
+        Ok(square)
+    }
+}
