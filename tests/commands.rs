@@ -50,9 +50,15 @@ rank  model  n  base pass@1  plus pass@1  drop  base pass@5  plus pass@5  drop
    1  a      1   100.0 ±0.0   50.0 ±50.0  50.0            -            -     -
    2  b      1   50.0 ±50.0     0.0 ±0.0  50.0            -            -     -
 Per cent, ± one standard error. The drop is base minus plus.
+A standard error of 0 only means that all tasks scored alike; the 95% interval shows what is left open.
 -: pass@5 needs 5 samples for every task, and n < k in 2 runs.
 ";
     assert_eq!(lab.ok("leaderboard -k 1,5").out, expected);
+    has(&lab.ok("leaderboard -k 1,5 --intervals").out, &["0.0 [ 0.0, 65.8]", "with the 95% interval"]);
+    has(
+        &lab.ok("leaderboard -k 1,5 --format latex").out,
+        &["\n\\par{\\footnotesize Per cent, $\\pm$ one standard error."],
+    );
     has(
         &lab.ok("leaderboard --dataset default+ --format jsonl --where {model = 'a'}").out,
         &["\"pass_at_k\":0.5", "\"drop\":0.5"],
@@ -183,6 +189,8 @@ fn every_reading_command_answers_from_files_without_a_store() {
         "audit",
         "compare first second",
         "check first --min 1",
+        "plan first second --gap 5",
+        "table --datasets default --average",
         "table spec.toml",
         "plot",
         "report -o -",

@@ -29,9 +29,12 @@ fn the_sql_reference_is_current() {
         .for_each(|row| text += &format!("| `{}({})` | {} | {} |\n", row[0], row[2], row[1], row[3]));
     text += "\n## Analyses\n\n| Table | Meaning | Columns |\n|---|---|---|\n";
     for row in texts("SHOW TABLES").iter().filter(|row| row[1] == "analysis") {
-        let example = |name: &str| {
-            ["1", "'m'", "'default'"]
-                [["k", "run", "dataset"].iter().position(|kind| name.starts_with(kind)).unwrap_or(0)]
+        let example = |name: &str| match name.split('_').next().unwrap() {
+            "run" | "name" => "'m'",
+            "dataset" => "'default'",
+            "suite" => "'base'",
+            "over" => "'seed'",
+            _ => "1",
         };
         let call =
             |arguments: String| if row[2].is_empty() { row[0].clone() } else { format!("{}({arguments})", row[0]) };
@@ -142,6 +145,16 @@ fn every_query_in_the_cookbook_and_the_readme_gives_rows_and_no_doubt() {
             ran.err
         );
     }
+}
+
+#[test]
+fn the_specification_in_the_manual_builds_on_the_demo() {
+    let lab = Lab::new();
+    lab.ok("demo --store .passk");
+    lab.write("spec.toml", blocks(&page("docs/tables.md"), "toml").concat());
+    let ran = lab.ok("table spec.toml");
+    has(&ran.out, &["Large\nHeron 34B", "Other\nmagpie-13b", "the standard deviation over repeats"]);
+    assert_eq!(ran.err, "");
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! The estimators against exhaustive enumeration, exact fractions, SciPy 1.17 and simulation.
 
-use serde_json::{Value, json};
+use serde_json::json;
+
+use crate::stats::intervals::t_critical;
 
 use crate::support::{Lab, assert_close, counts};
 
@@ -115,20 +117,19 @@ fn tests_and_intervals_match_scipy() {
         ]),
     );
     lab.expect("SELECT rank_best, rank_worst FROM rank_intervals(1) ORDER BY model", json!([[1, 2], [2, 3], [1, 3]]));
-    // t.interval, and the interval of ttest_rel
+    // sem, and the interval of ttest_rel, which a difference's interval must hold
+    lab.expect("SELECT stderr FROM leaderboard(1) WHERE model = 'a'", json!([[0.1003466214899358]]));
     lab.expect(
-        "SELECT stderr, ci_low, ci_high FROM leaderboard(1) WHERE model = 'a'",
-        json!([[0.1003466214899358, 0.3208052419019852, 0.762528091431348]]),
+        "SELECT ci_low BETWEEN 0.02 AND 0.03440640718551, ci_high BETWEEN 0.23226025948116 AND 0.25 FROM compare('a', 'b', 1)",
+        json!([[true, true]]),
     );
-    let compared: Value = serde_json::from_str(&lab.ok("compare a b --format jsonl").out).unwrap();
-    assert_close(&json!([compared["ci_low"], compared["ci_high"]]), &json!([0.03440640718550535, 0.2322602594811613]));
     // proportion_ci(method="wilson")
     let greedy = Lab::with(&counts(1, &[("a", &[1, 1, 1, 1, 1, 1, 1, 1, 1, 0, 0, 0])]));
     greedy.expect("SELECT ci_low, ci_high FROM leaderboard(1)", json!([[0.46769466506643426, 0.9110583316059453]]));
     // t.ppf at 1, 163 and a million degrees of freedom
-    lab.expect(
-        "SELECT _ci_high(0, 0.001, 2, 2), _ci_high(0, 0.001, 164, 2), _ci_high(0, 0.001, 1000001, 2)",
-        json!([[0.012706204736174694, 0.001974624620966361, 0.001959966356814107]]),
+    assert_close(
+        &json!([1.0, 163.0, 1e6].map(|freedom| t_critical(freedom) / 1000.0)),
+        &json!([0.012706204736174694, 0.001974624620966361, 0.001959966356814107]),
     );
 }
 

@@ -65,7 +65,7 @@ fn what_cannot_be_trusted_is_refused_with_its_line() {
         (b"task_id;n;c\nt;1.000;2\n", &["line 2", "ambiguous"]),
         (b"task_id,passed,contest_date\nt,1,01/02/2024\n", &["line 2", "YYYY-MM-DD"]),
         (b"task_id,passed\nt,true\ncaf\xe9,true\n", &["line 3", "--encoding"]),
-        (b"{\"task_id\": \"t\", \"passed\": true}\n{\"task_id\": \"t\"}\n", &["line 2", "`passed` cell is empty"]),
+        (b"{\"task_id\": \"t\", \"passed\": true}\n{\"task_id\": \"t\"}\n", &["line 2", "lacks the verdict `passed`"]),
         (b"{\"task_id\": \"t\"}\n{\"task_id\": \"t\", \"passed\": true}\n", &["line 1", "lacks"]),
     ];
     for (content, wanted) in cases {

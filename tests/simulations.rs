@@ -203,8 +203,10 @@ fn assert_faults_are_rare(regimes: &[Regime], experiments: usize) {
 
 #[test]
 fn intervals_and_tests_hold_near_0_and_1_and_between() {
-    let regimes = [(30, 1, 0.01), (30, 64, 0.99), (30, 4, 0.5), (164, 4, 0.01)];
-    assert_faults_are_rare(&regimes.map(|(tasks, n, score)| Regime { tasks, n, score, spread: 4.0 }), 400);
+    let regime = |(tasks, n, score)| Regime { tasks, n, score, spread: 4.0 };
+    assert_faults_are_rare(&[(30, 1, 0.01), (30, 64, 0.99), (164, 4, 0.01)].map(regime), 400);
+    // Here the rates are close to 5%, and it takes more experiments to tell them from 7%.
+    assert_faults_are_rare(&[regime((30, 4, 0.5))], 2000);
 }
 
 #[test]

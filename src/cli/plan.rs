@@ -8,7 +8,7 @@ use super::output::Output;
 use super::reading::SliceArgs;
 use crate::error::{Error, Result};
 use crate::present::text::grid::Grid;
-use crate::present::text::numbers::{percent, rounded};
+use crate::present::text::numbers::{percent, points};
 
 /// Say how many tasks or samples would show a gap between two runs
 #[derive(Args)]
@@ -74,7 +74,7 @@ impl PlanCommand {
     fn grid(&self, plans: &[Plan]) -> Grid {
         let mut grid = Grid::new(&["suite", ">tasks", ">n", ">tasks needed", ">n needed", ">n for these tasks only"]);
         let Plan { run_a, run_b, .. } = &plans[0];
-        let gap = rounded(100.0 * self.gap, if self.gap < 1e-4 { 4 } else { 2 });
+        let gap = points(self.gap);
         grid.title = Some(format!("To show a gap of {gap} points in pass@1 between {run_a} and {run_b}"));
 
         let count = |count: Option<i64>| count.map_or("-".into(), |count| count.to_string());

@@ -43,6 +43,9 @@ pub struct SliceArgs {
     /// Answer from these result files, through a temporary store
     #[arg(long, value_name = "PATH")]
     input: Vec<PathBuf>,
+    /// With --input: a file of the dataset's task ids, as for `passk ingest`
+    #[arg(long, value_name = "FILE", requires = "input")]
+    tasks: Option<PathBuf>,
 }
 
 /// A store to read. A temporary one lasts as long as this does.
@@ -78,7 +81,7 @@ impl SliceArgs {
 
         let folder = TempDir::with_prefix("passk-")?;
         let store = global.open_at(folder.path())?;
-        let ingest = IngestOptions::default();
+        let ingest = IngestOptions { tasks: self.tasks.clone(), ..IngestOptions::default() };
         warn(with_progress_bar(&ingest.progress, || store.ingest(&self.input, &ingest))?.warnings);
         Ok(Reading { store, options, _temporary: Some(folder) })
     }

@@ -130,8 +130,11 @@ impl TableCommand {
 fn differing_cells(cells: &[ComparedCell]) -> Grid {
     let mut grid = Grid::new(&["row", "column", ">published", ">ours"]);
     for cell in cells.iter().filter(|cell| cell.verdict == Agreement::Differ) {
-        let ours = cell.ours.map_or("- (n < k)".into(), |ours| rounded(ours, 2));
-        grid.push([cell.row.clone(), cell.column.clone(), cell.published.to_string(), ours]);
+        // With no more digits than were published, ours could look as if it rounded to theirs.
+        let published = cell.published.to_string();
+        let decimals = published.split_once('.').map_or(0, |(_, decimals)| decimals.len()) + 2;
+        let ours = cell.ours.map_or("- (unknown)".into(), |ours| rounded(ours, decimals.min(12)));
+        grid.push([cell.row.clone(), cell.column.clone(), published, ours]);
     }
     grid
 }

@@ -32,7 +32,10 @@ impl FromStr for Over {
                 "seed" => over.seeds = true,
                 "dataset" => over.datasets = true,
                 _ => {
-                    return Err(Error::input(format!("a mean is over `seed`, `dataset` or both, not {}", quoted(word))));
+                    return Err(Error::input(format!(
+                        "a mean is over `seed`, `dataset` or both, not {}",
+                        quoted(word)
+                    )));
                 }
             }
         }

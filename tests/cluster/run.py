@@ -14,11 +14,15 @@ from pathlib import Path
 
 import servers
 
+PAIR = "'heron-34b@humaneval:t0.8:synthetic', 'magpie-13b@humaneval:t0.8:synthetic'"
 TABLES = ["runs", "sources", "tasks", "task_info", "reported_scores"]
 ANALYSES = [
     "leaderboard(10)", "false_positives", "false_positive_tasks", "false_positive_samples", "ranking_flips(1)",
     "flips_between('humaneval', 1, 'mbpp+', 1)", "comparisons(1)", "rank_intervals(1)", "selection(10)", "costs",
     "task_diffs('wren-1b@mbpp:t0:synthetic', 'finch-7b@mbpp:t0:synthetic', 1)", "minimal_tests", "audit",
+    f"compare({PAIR}, 1)", f"plan({PAIR}, 0.03)", f"crossings({PAIR})", "noise(1)", "seed_means(1)", "averages(1)",
+    "forecast(1000)", "task_stats(1)", "suite_flips('plus', 'base', 1)",
+    "compare_over('wren-1b@mbpp:t0:synthetic', 'finch-7b@mbpp:t0:synthetic', 'dataset', 1)",
 ]  # fmt: skip
 BY_RUN = "SELECT run, suite, pass_at_k_by(task_id, sample, passed, 5) FROM outcomes WHERE sample < 60 GROUP BY 1, 2"
 QUERIES = [f"SELECT * FROM {table}" for table in TABLES + ANALYSES] + [
@@ -32,7 +36,8 @@ QUERIES = [f"SELECT * FROM {table}" for table in TABLES + ANALYSES] + [
     """SELECT run, suite, mean_pass_at_k(n, c, 5) a, mean_pass_hat_k(n, c, 5) b, stderr(pass_at_k(n, c, 1)) c,
         clustered_stderr(pass_hat_k(n, c, 1), right(task_id, 1)) d, avg(g_pass_at_k(n, c, 5, 0.5)) e,
         avg(filtered_pass_at_k(n, accepted, c, 5)) f, min(sign_test(c, n - c)) g FROM tasks GROUP BY 1, 2""",
-    """SELECT run, task_id, best_of_k(sample % 7, passed, 3) a, majority_at_k(sample % 4, passed, 3) b
+    """SELECT run, task_id, best_of_k(sample % 7, passed, 3) a, majority_at_k(sample % 4, passed, 3) b,
+        max_at_k(score * sample, 3) c
         FROM outcomes WHERE suite = 'plus' AND sample < 12 GROUP BY 1, 2""",
 ]
 
@@ -142,7 +147,7 @@ class Test:
     def gives_the_local_answer(self, url, store, query, *flags):
         expected = self.rows("local", query, *flags)
         assert same(self.rows(store, query, "--cluster", url, *flags), expected)
-        assert expected or "reported_scores" in query
+        assert expected or "reported_scores" in query or "crossings" in query
 
     def both_executors_worked(self, relays):
         assert all(relay.fetched > 0 for relay in relays), [relay.fetched for relay in relays]

@@ -151,3 +151,35 @@ def test_a_wrong_type_gets_a_plain_message(store):
         store.edit("m", tags={"step": 1})
     with pytest.raises(TypeError, match="a path or a data frame, not a dict"):
         store.attach("t", ROWS)
+
+
+def test_means_gates_and_main_tables(cli, store, tmp_path):
+    cli("demo")
+    greedy, flags = store.session(where="temperature = 0"), ["--where", "temperature = 0"]
+    table = greedy.dataset_table(["humaneval+", "mbpp+"], average=True, stderr=True)
+    shown = cli("table", "--datasets", "humaneval+,mbpp+", "--average", "--stderr", "--format", "latex", *flags)
+    assert table.to_latex() == shown
+    best = greedy.sql("SELECT max(pass_at_k) AS best FROM averages(1) WHERE suite = 'plus'").to_dicts()[0]["best"]
+    assert table.rows.to_dicts()[0]["average"] == pytest.approx(best)
+
+    (tmp_path / "paper.csv").write_text("model,average,size\nheron-34b,63,34\nwren-1b,30.0,1\n")
+    with pytest.warns(UserWarning, match="not compared: `size`"):
+        cells = table.check(tmp_path / "paper.csv", tolerance=0.6).to_dicts()
+    assert [cell["verdict"] for cell in cells] == ["match", "differ"]
+
+    comparison = greedy.compare("plover-13b", "finch-7b", over="dataset", max_drop=0.01)
+    assert not comparison and comparison.over_limit and comparison.rows.to_dicts()[0]["datasets"] == 2
+    command = ["compare", "plover-13b", "finch-7b", "--over", "dataset", "--max-drop", "1", "--format", "markdown"]
+    assert comparison.markdown + "\n" == cli(*command, *flags, status=1)
+    with pytest.raises(ValueError, match="`seed`, `dataset` or both"):
+        greedy.compare("plover-13b", "finch-7b", over=["task"])
+
+    mbpp = store.session(dataset="mbpp")
+    assert mbpp.check("wren-1b", 0).tasks == 48 and not mbpp.check("wren-1b", 0, expect_tasks=378)
+    assert len(mbpp.sql("FROM plan($a, $b, $gap)", a="wren-1b", b="finch-7b", gap=0.03)) == 2
+
+
+def test_the_options_of_a_reading_are_keywords(store):
+    table = pa.table({"task_id": ["a", "b"], "score": [8.0, 3.0]})
+    store.ingest(table, model="m", pass_at=7, strict=True)
+    assert store.sql("SELECT sum(c) AS c FROM tasks").to_dicts() == [{"c": 1}]

@@ -5,6 +5,7 @@ import subprocess
 import duckdb
 import pandas as pd
 import polars as pl
+import pytest
 
 
 def test_duckdb_polars_and_pandas_read_an_export(cli, tmp_path):
@@ -28,13 +29,32 @@ def test_duckdb_polars_and_pandas_read_an_export(cli, tmp_path):
         assert len(pl.read_parquet(path)) == len(pd.read_parquet(path)) == len(duckdb.read_parquet(str(path))) == rows
 
 
-def test_latex_compiles(cli, hostile, tmp_path):
-    tables = [["table", "evalplus", "--intervals"], ["leaderboard", "-k", "1,10"], ["sql", "SELECT model FROM runs"]]
-    body = "\n\n".join(cli(*command, "--format", "latex") for command in tables)
-    (tmp_path / "t.tex").write_text(
+def typeset(body, folder):
+    (folder / "t.tex").write_text(
         rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{body}\end{{document}}"
     )
-    done = subprocess.run(
-        ["pdflatex", "-halt-on-error", "-no-shell-escape", "t.tex"], cwd=tmp_path, capture_output=True
-    )
+    command = ["pdflatex", "-halt-on-error", "-no-shell-escape", "t.tex"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stdout[-1500:]
+    return done.stdout
+
+
+def test_latex_compiles(cli, hostile, tmp_path):
+    tables = [
+        ["table", "evalplus", "--intervals"],
+        ["table", "--datasets", f"humaneval+,mbpp,{hostile}", "--average", "--stderr"],
+        ["leaderboard", "-k", "1,10"],
+        ["sql", "SELECT model FROM runs"],
+    ]
+    typeset("\n\n".join(cli(*command, "--format", "latex") for command in tables), tmp_path)
+
+
+@pytest.mark.parametrize("model", ["gpt-4o", "Qwen2.5-Coder-32B-Instruct", "deepseek-ai/DeepSeek-R1-Distill-Qwen-32B_v2"])
+@pytest.mark.parametrize("style", [[], ["--stderr"]])
+def test_four_benchmarks_and_their_average_fit_an_article_page(cli, tmp_path, model, style):
+    datasets = ["humaneval", "livecodebench", "cruxeval-output", "math-500"]
+    rows = [f"{model},{dataset},t{task},{task % 3 > 0}" for dataset in datasets for task in range(9)]
+    rows += [f"crashed,{dataset},t{task},{task > 0}" for dataset in datasets for task in range(2)]
+    (tmp_path / "in.csv").write_text("\n".join(["model,dataset,task_id,passed", *rows]))
+    table = cli("table", "--input", "in.csv", "--datasets", ",".join(datasets), "--average", *style, "--format", "latex")
+    assert "Overfull" not in typeset(table, tmp_path)

@@ -1,5 +1,46 @@
 """Published tables, from the real files behind them."""
 
+import csv
+import gzip
+
+import pytest
+
+RAW = "papers/livecodebench-paper/raw"
+PYTHIA = "papers/monkeys/pythia-math.csv"
+TABLES = [
+    ("swebench-bash-only", "papers/swebench/bash-only.csv.gz", "swebench/published/bash-only.csv", 47, 3),
+    ("tau-bench", "tau-bench", "tau-bench/published.csv", 4, 0),
+    ("livecodebench-repair", RAW, "livecodebench-paper/published/table4.csv", 124, 0),
+    ("livecodebench-test-output", RAW, "livecodebench-paper/published/table5.csv", 34, 0),
+    ("livecodebench-execution", RAW, "livecodebench-paper/published/table6.csv", 60, 0),
+    ("monkeys", PYTHIA, "monkeys/published/paper.csv", 2, 0),
+    ("monkeys-curves", PYTHIA, "monkeys/published/curves.csv", 707, 0),
+    ("matharena", "papers/matharena/aime-2025-i.csv", "matharena/published.csv", 16, 0),
+    ("terminal-bench", "papers/terminal-bench/outcomes.csv.gz", "terminal-bench/published.csv", 10, 2),
+    ("agents-that-matter", "papers/agents-that-matter/outcomes.csv.gz", "agents-that-matter/published.csv", 32, 1),
+]
+
+
+@pytest.mark.parametrize(("name", "results", "published", "matching", "differing"), TABLES)
+def test_a_shipped_table_matches_and_differs_as_documented(cli, corpus, name, results, published, matching, differing):
+    flags = ["--input", corpus / results, "--check", corpus / "papers" / published]
+    shown = cli("table", name, *flags, status=int(differing > 0))
+    assert shown.splitlines()[-1] == f"{matching} match, {differing} differ, 0 have no run"
+
+
+def test_swebench_verified_matches_for_129_submissions(cli, corpus, tmp_path):
+    papers = corpus / "papers/swebench"
+    with gzip.open(papers / "bash-only.csv.gz", "rt") as rows:
+        (tmp_path / "ids.txt").write_text("\n".join({row["task_id"] for row in csv.DictReader(rows)}))
+    flags = ["--input", papers / "evaluation", "--tasks", "ids.txt"]
+    shown = cli("table", "swebench-verified", *flags, "--check", papers / "published/verified.csv")
+    assert shown == "129 match, 0 differ, 0 have no run\n"
+
+
+def test_the_evalplus_leaderboard_has_mbpp(cli, corpus):
+    shown = cli("table", "evalplus-leaderboard", "--input", corpus / "evalplus/starcoder2-instruct")
+    assert shown.splitlines()[3].split()[1:] == ["72.6", "63.4", "75.2", "61.2"]
+
 
 def test_cruxeval_matches_and_an_altered_cell_is_caught(cli, corpus, tmp_path):
     published = corpus / "published/cruxeval-leaderboard.csv"

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::coverage::USE_SHARED_TASKS;
-use crate::present::text::numbers::{p_value, percent, rounded};
+use crate::present::text::numbers::{p_value, percent, points};
 use crate::stats::thresholds::{TIE, is_significant};
 use crate::words::{comma_separated, counted, quoted};
 
@@ -128,7 +128,7 @@ impl Findings {
         }
         let limit = self.max_drop?;
         let gap = self.gaps().find(|gap| gap.diff > limit + TIE)?;
-        Some(format!("a drop past the limit of {} points: {}", rounded(100.0 * limit, 2), self.behind(gap)))
+        Some(format!("a drop past the limit of {} points: {}", points(limit), self.behind(gap)))
     }
 
     /// Why the candidate fails, for any reason.

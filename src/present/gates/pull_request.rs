@@ -3,7 +3,7 @@
 use super::findings::{Findings, SuiteFindings, SuiteGap};
 use crate::present::text::escape;
 use crate::present::text::grid::Grid;
-use crate::present::text::numbers::{p_value, percent, rounded};
+use crate::present::text::numbers::{p_value, percent, points};
 use crate::present::text::style::OutputFormat;
 use crate::stats::thresholds::TIE;
 use crate::words::counted;
@@ -50,7 +50,7 @@ fn verdict(findings: &Findings) -> String {
     if let Some(lack) = &findings.lack {
         format!("Incomplete: the candidate lacks tasks ({}).", lack.replace('`', ""))
     } else if let Some(suites) = suites(&|gap| gap.diff > limit + TIE) {
-        format!("Regression: the candidate drops more than {} points on {suites}.", rounded(100.0 * limit, 2))
+        format!("Regression: the candidate drops more than {} points on {suites}.", points(limit))
     } else if let Some(suites) = suites(&|gap| gap.diff > 0.0 && gap.is_real()) {
         format!("Regression: the candidate is significantly behind the baseline on {suites}.")
     } else if let Some(suites) = suites(&SuiteGap::is_real) {

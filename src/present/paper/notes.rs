@@ -8,6 +8,7 @@ use super::column::{ColumnSpec, Rounds};
 use super::figure::Figure;
 use super::table::{Bars, PaperTable};
 use crate::error::{Error, Result};
+use crate::model::settings::STEP;
 use crate::present::scores::ZERO_STDERR;
 use crate::present::text::numbers::range;
 use crate::stats::thresholds::TIE;
@@ -29,7 +30,8 @@ impl PaperTable {
                 .with_hint(format!("{reason}; `passk runs` shows each run's n")));
         }
         for at in columns {
-            let warnings = [self.mixture_warning(at), self.dash_warning(at), self.bars_warning(at)];
+            let warnings =
+                [self.mixture_warning(at), self.dash_warning(at), self.bars_warning(at), self.average_warning(at)];
             self.warnings.extend(warnings.into_iter().flatten());
         }
         Ok(())
@@ -85,6 +87,23 @@ impl PaperTable {
         };
         let model = quoted(&figure.runs[0].row.model);
         Some(format!("column {} has no error bar for {model}, as that needs {needs}", quoted(&column.name)))
+    }
+
+    /// What an average lacks, or joins that may not belong together.
+    fn average_warning(&self, at: usize) -> Option<String> {
+        let column = Some(&self.spec.columns[at]).filter(|column| !column.average.is_empty())?;
+        let name = quoted(&column.name);
+        if self.figures(at).next().is_none() {
+            return Some(format!("column {name} is empty, because no row has all the columns that it averages"));
+        }
+
+        let is_chosen = |field: &str| self.spec.columns.iter().any(|column| column.best.as_deref() == Some(field));
+        ["temperature", "label", STEP].into_iter().filter(|field| !is_chosen(field)).find_map(|field| {
+            let differs =
+                |figure: &&Figure| figure.runs.iter().any(|run| run.field(field) != figure.runs[0].field(field));
+            let model = quoted(&self.figures(at).find(differs)?.runs[0].row.model);
+            Some(format!("column {name} averages runs that differ in {field}, as for {model}"))
+        })
     }
 
     /// The notes under the table.

@@ -4,8 +4,10 @@ use std::io::Write;
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+use super::cell::{GridCell, GridRows, Heading};
+use super::escape;
+use super::latex::{Fit, Tabular};
 use super::style::{OutputFormat, Style, Window};
-use super::{escape, latex};
 use crate::error::Result;
 use crate::words::comma_separated;
 
@@ -17,41 +19,6 @@ const WIDEST_COLUMN: usize = 120;
 const NARROWEST_TEXT: usize = 12;
 const GAP: &str = "  ";
 
-/// One cell of a [`Grid`].
-#[derive(Clone, Debug, Default)]
-pub struct GridCell {
-    pub text: String,
-    pub bold: bool,
-    /// Whether it is the name of the group of rows below it. It is then first in its row, and the rest are empty.
-    pub names_group: bool,
-}
-
-impl<T: Into<String>> From<T> for GridCell {
-    fn from(text: T) -> Self {
-        Self { text: text.into(), ..Self::default() }
-    }
-}
-
-/// The heading of one column of a [`Grid`].
-#[derive(Clone, Debug)]
-pub struct Heading {
-    pub name: String,
-    /// Numbers are set to the right, and never cut.
-    pub holds_numbers: bool,
-}
-
-impl Heading {
-    /// A column of text.
-    pub fn text(name: impl Into<String>) -> Self {
-        Self { name: name.into(), holds_numbers: false }
-    }
-
-    /// A column of numbers.
-    pub fn numbers(name: impl Into<String>) -> Self {
-        Self { name: name.into(), holds_numbers: true }
-    }
-}
-
 /// A table of texts, with a title above and notes below.
 #[derive(Clone, Debug, Default)]
 pub struct Grid {
@@ -62,9 +29,6 @@ pub struct Grid {
     /// Whether LaTeX shrinks it to the width of an `article` page.
     pub fits_page: bool,
 }
-
-/// Rows that are written as they come.
-pub(super) type GridRows<'a> = &'a mut dyn Iterator<Item = Result<Vec<GridCell>>>;
 
 impl Grid {
     /// A grid with no rows yet. A name that starts with `>` is a column of numbers.
@@ -107,18 +71,27 @@ impl Grid {
     pub fn write_with(&self, out: &mut dyn Write, style: Style, rows: GridRows<'_>) -> Result<()> {
         match style.format {
             OutputFormat::Markdown => self.write_markdown(out, rows),
-            OutputFormat::Latex => latex::write(self, out, rows),
+            OutputFormat::Latex => self.tabular().write(out, rows),
             _ => self.write_text(out, style.window, rows),
         }
     }
 
-    /// The columns' names, as a row.
-    pub(super) fn header(&self) -> Vec<GridCell> {
+    fn tabular(&self) -> Tabular<'_> {
+        Tabular {
+            title: self.title.as_deref(),
+            header: self.header(),
+            alignments: self.alignments("l", "r"),
+            notes: &self.notes,
+            fit: self.fits_page.then(|| Fit::of(&self.header(), &self.rows)),
+        }
+    }
+
+    fn header(&self) -> Vec<GridCell> {
         self.columns.iter().map(|column| column.name.as_str().into()).collect()
     }
 
     /// One of two marks for each column.
-    pub(super) fn alignments(&self, left: &str, right: &str) -> String {
+    fn alignments(&self, left: &str, right: &str) -> String {
         self.columns.iter().map(|column| if column.holds_numbers { right } else { left }).collect()
     }
 

@@ -2,8 +2,8 @@
 
 use std::io::Write;
 
+use super::cell::{GridCell, GridRows};
 use super::escape;
-use super::grid::{Grid, GridCell, GridRows};
 use crate::error::Result;
 
 /// The room on a line of an `article` page, in points, less a paragraph's indent.
@@ -16,18 +16,17 @@ const NARROWEST_NAMES: f64 = 50.0;
 const SIZES: [(&str, f64); 4] = [("normalsize", 1.0), ("small", 0.93), ("footnotesize", 0.86), ("scriptsize", 0.81)];
 
 /// How a table is made to fit the page.
-struct Fit {
+pub struct Fit {
     size: &'static str,
     /// The width in points that the first column wraps at, if the smallest type is not enough.
     names_width: Option<f64>,
 }
 
 impl Fit {
-    fn of(grid: &Grid) -> Self {
-        let header = grid.header();
-        let rows = || grid.rows.iter().chain([&header]);
-        let widths: Vec<f64> =
-            (0..header.len()).map(|at| rows().map(|row| width(&row[at])).fold(0.0, f64::max)).collect();
+    /// The largest type in which these cells fit.
+    pub fn of(header: &[GridCell], rows: &[Vec<GridCell>]) -> Self {
+        let widest = |at: usize| rows.iter().map(|row| width(&row[at])).fold(width(&header[at]), f64::max);
+        let widths: Vec<f64> = (0..header.len()).map(widest).collect();
         let room = PAGE_WIDTH - 2.0 * PADDING * widths.len() as f64;
         let total: f64 = widths.iter().sum();
 
@@ -53,33 +52,43 @@ fn width(cell: &GridCell) -> f64 {
     cell.text.chars().map(of_character).sum::<f64>() * if cell.bold { 1.16 } else { 1.0 }
 }
 
-/// Writes the grid with these rows. Its notes are printed under it, and its title is a comment.
-pub fn write(grid: &Grid, out: &mut dyn Write, rows: GridRows<'_>) -> Result<()> {
-    if let Some(title) = &grid.title {
-        writeln!(out, "% {}", escape::latex(title))?;
-    }
-    let fit = grid.fits_page.then(|| Fit::of(grid));
-    if let Some(Fit { size, .. }) = &fit {
-        writeln!(out, "{{\\{size}\\setlength{{\\tabcolsep}}{{{PADDING}pt}}%")?;
-    }
+/// All of a table but its rows.
+pub struct Tabular<'a> {
+    pub title: Option<&'a str>,
+    pub header: Vec<GridCell>,
+    /// `l` or `r` for each column.
+    pub alignments: String,
+    pub notes: &'a [String],
+    pub fit: Option<Fit>,
+}
 
-    let names_width = fit.as_ref().and_then(|fit| fit.names_width);
-    let mut alignments = grid.alignments("l", "r");
-    if let Some(points) = names_width {
-        alignments.replace_range(..1, &format!("p{{{points:.0}pt}}"));
-    }
-    writeln!(out, "\\begin{{tabular}}{{{alignments}}}")?;
-    writeln!(out, "\\toprule\n{}\n\\midrule", line(&grid.header(), false))?;
-    for (at, row) in rows.enumerate() {
-        let row = row?;
-        if at > 0 && row.first().is_some_and(|first| first.names_group) {
-            writeln!(out, "\\midrule")?;
+impl Tabular<'_> {
+    /// Writes the table with these rows. Its notes are printed under it, and its title is a comment.
+    pub fn write(mut self, out: &mut dyn Write, rows: GridRows<'_>) -> Result<()> {
+        if let Some(title) = self.title {
+            writeln!(out, "% {}", escape::latex(title))?;
         }
-        writeln!(out, "{}", line(&row, names_width.is_some()))?;
-    }
-    writeln!(out, "\\bottomrule\n\\end{{tabular}}{}", if fit.is_some() { "}" } else { "" })?;
+        if let Some(Fit { size, .. }) = self.fit {
+            writeln!(out, "{{\\{size}\\setlength{{\\tabcolsep}}{{{PADDING}pt}}%")?;
+        }
+        let names_width = self.fit.as_ref().and_then(|fit| fit.names_width);
+        if let Some(points) = names_width {
+            self.alignments.replace_range(..1, &format!("p{{{points:.0}pt}}"));
+        }
 
-    Ok(grid.notes.iter().try_for_each(|note| writeln!(out, "\\par{{\\footnotesize {}}}", escape::latex(note)))?)
+        writeln!(out, "\\begin{{tabular}}{{{}}}", self.alignments)?;
+        writeln!(out, "\\toprule\n{}\n\\midrule", line(&self.header, false))?;
+        for (at, row) in rows.enumerate() {
+            let row = row?;
+            if at > 0 && row.first().is_some_and(|first| first.names_group) {
+                writeln!(out, "\\midrule")?;
+            }
+            writeln!(out, "{}", line(&row, names_width.is_some()))?;
+        }
+        writeln!(out, "\\bottomrule\n\\end{{tabular}}{}", if self.fit.is_some() { "}" } else { "" })?;
+
+        Ok(self.notes.iter().try_for_each(|note| writeln!(out, "\\par{{\\footnotesize {}}}", escape::latex(note)))?)
+    }
 }
 
 fn line(row: &[GridCell], wraps_names: bool) -> String {

@@ -1,5 +1,6 @@
 //! Results as text. Whatever came from a user's file stays text in every format.
 
+pub mod cell;
 pub mod escape;
 pub mod grid;
 mod latex;

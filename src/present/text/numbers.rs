@@ -11,6 +11,11 @@ pub fn rounded(value: f64, decimals: usize) -> String {
     format!("{:.decimals$}", (value * scale * (1.0 + 1e-13)).round() / scale + 0.0)
 }
 
+/// A fraction that a user gave as points, as they would write it: `2` or `0.25`.
+pub fn points(fraction: f64) -> String {
+    rounded(100.0 * fraction, 6).trim_end_matches('0').trim_end_matches('.').into()
+}
+
 /// A p to three decimals; a dash if it is unknown.
 pub fn p_value(p: Option<f64>) -> String {
     match p {

@@ -10,8 +10,9 @@ use arrow::util::display::{ArrayFormatter, FormatOptions};
 use parquet::arrow::ArrowWriter;
 use serde_json::{Value, json};
 
+use super::cell::{GridCell, Heading};
 use super::escape;
-use super::grid::{Grid, GridCell, Heading};
+use super::grid::Grid;
 use super::style::{OutputFormat, Style};
 use crate::decode::delimited::from_csv;
 use crate::disk::data_file::compressed;
