@@ -68,7 +68,8 @@ def main() -> None:
             print(f"{table.name:42} has no model with {K} samples a task")
             continue
         rows = forecasts(args.binary, models)
-        error, unaided = (statistics.fmean(abs(row[by] - row["truth"]) for row in rows) for by in ("forecast", "solved"))
+        error = statistics.fmean(abs(row["forecast"] - row["truth"]) for row in rows)
+        unaided = statistics.fmean(abs(row["solved"] - row["truth"]) for row in rows)
         covered = statistics.fmean(row["low"] <= row["truth"] <= row["high"] for row in rows)
         print(f"{table.name:42}{len(rows):10}{100 * error:12.1f}{100 * unaided:13.1f}{covered:10.0%}")
 

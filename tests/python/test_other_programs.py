@@ -49,12 +49,13 @@ def test_latex_compiles(cli, hostile, tmp_path):
     typeset("\n\n".join(cli(*command, "--format", "latex") for command in tables), tmp_path)
 
 
-@pytest.mark.parametrize("model", ["gpt-4o", "Qwen2.5-Coder-32B-Instruct", "deepseek-ai/DeepSeek-R1-Distill-Qwen-32B_v2"])
+@pytest.mark.parametrize("model", ["gpt-4o", "Qwen2.5-Coder-32B", "deepseek-ai/DeepSeek-R1-Distill-Qwen-32B_v2"])
 @pytest.mark.parametrize("style", [[], ["--stderr"]])
 def test_four_benchmarks_and_their_average_fit_an_article_page(cli, tmp_path, model, style):
     datasets = ["humaneval", "livecodebench", "cruxeval-output", "math-500"]
     rows = [f"{model},{dataset},t{task},{task % 3 > 0}" for dataset in datasets for task in range(9)]
     rows += [f"crashed,{dataset},t{task},{task > 0}" for dataset in datasets for task in range(2)]
     (tmp_path / "in.csv").write_text("\n".join(["model,dataset,task_id,passed", *rows]))
-    table = cli("table", "--input", "in.csv", "--datasets", ",".join(datasets), "--average", *style, "--format", "latex")
+    flags = ["--datasets", ",".join(datasets), "--average", *style]
+    table = cli("table", "--input", "in.csv", *flags, "--format", "latex")
     assert "Overfull" not in typeset(table, tmp_path)
