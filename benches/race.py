@@ -29,8 +29,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 # How many times faster than the fastest peer passk must be.
-TARGETS = {"evalplus": 3.0, "jsonl": 1.2, "raw": 1.5, "two-level": 1.0, "leaderboard": 20.0, "rollup": 1.0,
-           "false-positives": 10.0}
+TARGETS = {"evalplus": 4.0, "jsonl": 1.0, "raw": 2.0, "two-level": 1.0, "leaderboard": 30.0, "rollup": 1.0,
+           "false-positives": 15.0}
 
 PASS_AT_10 = "CASE WHEN n-c < 10 THEN 1 ELSE 1-exp(lgamma(n-c+1)-lgamma(n-c-9)-lgamma(n+1)+lgamma(n-9)) END"
 Contenders = dict[str, Callable[[], float]]

@@ -24,6 +24,8 @@ pub const NAME_BYTES: usize = 4096;
 pub const SQL_BYTES: usize = 1 << 20;
 /// The depth of an expression, and the tables or set operations in a statement.
 pub const SQL_DEPTH: usize = 1000;
+/// The queries in a statement, once each CTE and view is written out wherever it is named.
+pub const SQL_QUERIES: usize = 5000;
 /// How deeply a session's views may refer to one another.
 pub const VIEW_DEPTH: usize = 100;
 /// The runs of one ranking in an analysis of all pairs.

@@ -5,6 +5,7 @@ mod commands;
 mod concurrency;
 mod docs;
 mod doubts;
+mod engine;
 mod estimators;
 mod faults;
 mod file_tables;

@@ -92,3 +92,8 @@ fn slices() {
 fn audit() {
     run("audit", &["suspect"]);
 }
+
+#[test]
+fn engine() {
+    run("engine", &["nulls"]);
+}

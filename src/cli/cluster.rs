@@ -68,7 +68,7 @@ impl ClusterCommand {
     pub fn run(self, global: &Global) -> Result<()> {
         use super::output::say;
         use crate::disk::access::Access;
-        use crate::sql::distributed as cluster;
+        use crate::sql::distributed::servers as cluster;
         use crate::sql::engine::Engine;
 
         let engine = Engine::new(global.threads.map(usize::from), None);

@@ -62,8 +62,9 @@ fn settings(bucket: &str, access: Access) -> Result<AmazonS3Builder> {
     let mut builder = AmazonS3Builder::from_env().with_bucket_name(bucket);
 
     // With no key object_store would ask the cloud's instance-metadata address.
-    let is_set = |key: Key| builder.get_config_value(&key).is_some_and(|value| !value.is_empty() && value != "false");
-    if !is_set(Key::AccessKeyId) && !is_set(Key::SkipSignature) && !access.instance_credentials {
+    let setting = |key: Key| builder.get_config_value(&key).unwrap_or_default().to_ascii_lowercase();
+    let is_anonymous = ["1", "true", "on", "yes", "y"].contains(&&*setting(Key::SkipSignature));
+    if setting(Key::AccessKeyId).is_empty() && !is_anonymous && !access.instance_credentials {
         return Err(Error::input("there are no credentials for S3").with_hint(
             "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or pass `--instance-credentials` to use this machine's role",
         ));
@@ -166,15 +167,18 @@ impl Bucket {
                 return Ok(store.put(&path, next()?.into()).await.map(drop)?);
             }
             let mut upload = store.put_multipart(&path).await?;
-            for _ in 0..size.div_ceil(part_bytes) {
-                let sent = async { Ok::<_, Error>(upload.put_part(next()?.into()).await?) }.await;
-                if sent.is_err() {
-                    // S3 keeps, and bills for, the parts of an upload that is neither completed nor aborted.
-                    let _ = upload.abort().await;
-                    return sent;
+            let send = async {
+                for _ in 0..size.div_ceil(part_bytes) {
+                    upload.put_part(next()?.into()).await?;
                 }
+                Ok::<_, Error>(upload.complete().await.map(drop)?)
+            };
+            let sent = send.await;
+            if sent.is_err() {
+                // S3 keeps, and bills for, the parts of an upload that is neither completed nor aborted.
+                let _ = upload.abort().await;
             }
-            Ok(upload.complete().await.map(drop)?)
+            sent
         })
     }
 }

@@ -12,6 +12,7 @@ mod bucket;
 mod bucket;
 pub mod catalog;
 pub mod catalog_tables;
+mod chunks;
 pub mod data_file;
 pub mod folder;
 pub mod manifest;

@@ -5,18 +5,21 @@ use std::fmt::Display;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
+use arrow::array::{RecordBatch, StringViewArray, StringViewBuilder};
 use arrow::datatypes::{Field, FieldRef, SchemaRef};
-use bytes::{Buf, Bytes};
+
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder, RowSelection, RowSelectionPolicy,
 };
+use parquet::basic::Encoding;
+use parquet::column::page::{Page, PageReader};
 use parquet::errors::ParquetError;
-use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
-use parquet::file::reader::{ChunkReader, Length};
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataReader};
+use parquet::file::serialized_reader::SerializedPageReader;
 use serde::{Deserialize, Serialize};
 
+use super::chunks::ColumnChunks;
 use super::data_file::{CHECKSUMS_KEY, DataFile, FORMAT_KEY, crc};
 use super::place::Place;
 use crate::error::{Error, ErrorKind, InFile, Result};
@@ -52,6 +55,7 @@ impl PartRows {
 pub type PartBatches = Box<dyn Iterator<Item = Result<PartRows>> + Send>;
 
 /// An open data file.
+#[derive(Debug)]
 pub struct FileReader {
     place: Place,
     name: String,
@@ -63,9 +67,10 @@ pub struct FileReader {
 }
 
 /// What to read of one row group. Its stretches count rows from the group's first.
+#[derive(Clone)]
 pub struct GroupRead {
     group: usize,
-    stretches: Vec<Stretch>,
+    pub stretches: Vec<Stretch>,
 }
 
 fn damaged(what: impl Display) -> Error {
@@ -123,8 +128,7 @@ impl FileReader {
         let stored = self.kind.stored();
         let wanted = columns.iter().map(|name| stored.field_with_name(name.as_ref()).cloned());
         let schema = schema_of(wanted.collect::<Result<Vec<_>, _>>()?);
-        let roots = columns.iter().filter_map(|name| self.metadata.schema().index_of(name.as_ref()).ok());
-        let mask = ProjectionMask::roots(self.metadata.parquet_schema(), roots);
+        let mask = self.mask_of(columns);
         let chunks = self.checked_chunks(read.group, &mask).in_file(&path)?;
         let mut builder = ParquetRecordBatchReaderBuilder::new_with_metadata(chunks, self.metadata.clone())
             .with_projection(mask)
@@ -149,6 +153,46 @@ impl FileReader {
         })))
     }
 
+    /// About how many bytes the named columns take in each row of a group, once they are read.
+    pub fn row_bytes(&self, read: &GroupRead, columns: &[impl AsRef<str>]) -> usize {
+        let mask = self.mask_of(columns);
+        let group = self.metadata.metadata().row_group(read.group);
+        let chunks = group.columns().iter().enumerate().filter(|(leaf, _)| mask.leaf_included(*leaf));
+        let size = |chunk: &ColumnChunkMetaData| {
+            chunk.uncompressed_size().max(chunk.unencoded_byte_array_data_bytes().unwrap_or(0))
+        };
+        (chunks.map(|(_, chunk)| size(chunk)).sum::<i64>() / group.num_rows().max(1)) as usize
+    }
+
+    /// The row of the file that a group starts at.
+    pub fn first_row(&self, read: &GroupRead) -> i64 {
+        self.groups[read.group].start
+    }
+
+    /// Every task id of a group, if its dictionary has them all. That is far cheaper to read than the column.
+    pub fn task_ids(&self, read: &GroupRead) -> Result<Option<StringViewArray>> {
+        let mask = self.mask_of(&["task_id"]);
+        let group = self.metadata.metadata().row_group(read.group);
+        let leaf = (0..group.num_columns()).find(|&leaf| mask.leaf_included(leaf));
+        let is_all_in_dictionary = |chunk: &&ColumnChunkMetaData| {
+            chunk.page_encoding_stats_mask().is_some_and(|encodings| encodings.is_only(Encoding::RLE_DICTIONARY))
+        };
+        let Some(chunk) = leaf.map(|leaf| group.column(leaf)).filter(is_all_in_dictionary) else { return Ok(None) };
+
+        let path = self.place.path(&self.name);
+        let bytes = Arc::new(self.checked_chunks(read.group, &mask).in_file(&path)?);
+        let pages = SerializedPageReader::new(bytes, chunk, group.num_rows() as usize, None);
+        match pages.and_then(|mut pages| pages.get_next_page()).map_err(damaged).in_file(&path)? {
+            Some(Page::DictionaryPage { buf, .. }) => Ok(plain_texts(&buf)),
+            _ => Ok(None),
+        }
+    }
+
+    fn mask_of(&self, columns: &[impl AsRef<str>]) -> ProjectionMask {
+        let roots = columns.iter().filter_map(|name| self.metadata.schema().index_of(name.as_ref()).ok());
+        ProjectionMask::roots(self.metadata.parquet_schema(), roots)
+    }
+
     /// Fetches some columns of a row group, and checks each against its checksum.
     fn checked_chunks(&self, group: usize, mask: &ProjectionMask) -> Result<ColumnChunks> {
         const DIGITS: usize = 8;
@@ -166,6 +210,17 @@ impl FileReader {
         }
         Ok(ColumnChunks(ranges.into_iter().zip(chunks).collect()))
     }
+}
+
+/// The texts of a dictionary page, each of which follows its length.
+fn plain_texts(mut page: &[u8]) -> Option<StringViewArray> {
+    let mut texts = StringViewBuilder::new();
+    while let Some((length, rest)) = page.split_first_chunk() {
+        let (text, rest) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
+        texts.append_value(str::from_utf8(text).ok()?);
+        page = rest;
+    }
+    Some(texts.finish())
 }
 
 /// The batch with exactly these columns. Those that it lacks are NULL, if they can be.
@@ -222,34 +277,4 @@ fn take_rows(unread: &mut VecDeque<Span>, mut wanted: usize) -> Vec<Span> {
         }
     }
     taken
-}
-
-/// Column chunks in memory, each after its place in the file. To the Parquet reader they look like the file.
-struct ColumnChunks(Vec<(Range<u64>, Bytes)>);
-
-impl ColumnChunks {
-    /// The rest of the chunk that holds byte `start` of the file.
-    fn rest_from(&self, start: u64) -> Result<Bytes, ParquetError> {
-        let found = self.0.iter().find(|(range, _)| range.contains(&start));
-        let (range, bytes) = found.ok_or_else(|| ParquetError::EOF("outside its column".into()))?;
-        Ok(bytes.slice((start - range.start) as usize..))
-    }
-}
-
-impl Length for ColumnChunks {
-    fn len(&self) -> u64 {
-        self.0.last().map_or(0, |(range, _)| range.end)
-    }
-}
-
-impl ChunkReader for ColumnChunks {
-    type T = bytes::buf::Reader<Bytes>;
-
-    fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
-        self.rest_from(start).map(Buf::reader)
-    }
-
-    fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
-        if length == 0 { Ok(Bytes::new()) } else { self.rest_from(start)?.get_bytes(0, length) }
-    }
 }

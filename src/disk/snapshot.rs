@@ -20,23 +20,33 @@ pub struct Needs {
     /// The tables whose parts are wanted.
     pub kinds: BTreeSet<Kind>,
     pub sources: bool,
+    /// The snapshot may leave out all other runs. None asks for every run.
+    pub only_runs: Option<PickedRuns>,
+}
+
+/// Runs that the catalog has an index for.
+#[derive(Clone, Debug)]
+pub enum PickedRuns {
+    Named(Vec<String>),
+    OfModels(Vec<String>),
 }
 
 impl Needs {
     /// The whole catalog.
     pub fn all() -> Self {
-        Self { kinds: Kind::ALL.into(), sources: true }
+        Self { kinds: Kind::ALL.into(), sources: true, only_runs: None }
     }
 
     /// Enough for any analysis that reads only `runs` and `tasks`.
     pub fn scores() -> Self {
-        Self { kinds: [Kind::Tasks].into(), sources: false }
+        Self { kinds: [Kind::Tasks].into(), ..Self::default() }
     }
 
-    /// Adds what `other` needs.
+    /// Adds what `other` needs, and every run.
     pub fn add(&mut self, other: Self) {
         self.kinds.extend(other.kinds);
         self.sources |= other.sources;
+        self.only_runs = None;
     }
 }
 

@@ -12,6 +12,7 @@ use tokio::runtime::Runtime;
 
 use super::errors::{engine_failed, from_engine};
 use super::functions::{aggregate_functions, scalar_functions};
+use super::memory::Budget;
 use super::notes::Notes;
 use crate::error::Result;
 
@@ -38,6 +39,11 @@ impl Engine {
     /// The most threads that work at once.
     pub fn threads(&self) -> usize {
         self.threads
+    }
+
+    /// The memory of each query.
+    pub fn budget(&self) -> Budget {
+        Budget::new(self.memory_limit, self.threads.max(2))
     }
 
     /// The threads.
@@ -83,12 +89,12 @@ impl Engine {
         options.optimizer.enable_topk_dynamic_filter_pushdown = false;
         options.optimizer.enable_aggregate_dynamic_filter_pushdown = false;
 
-        let mut resources = RuntimeEnvBuilder::new();
-        if let Some(limit) = self.memory_limit {
-            // The pool sees only operators' state. The rest is for batches in flight and the program itself.
-            resources = resources.with_memory_pool(Arc::new(FairSpillPool::new((limit / 5 * 3) as usize)));
-        }
-        let resources = resources.build_arc().map_err(from_engine)?;
+        // The logical and the physical plan can differ on whether a CASE may be NULL, which does no harm.
+        options.execution.skip_physical_aggregate_schema_check = true;
+        options.execution.sort_spill_reservation_bytes = self.budget().for_merging();
+
+        let pool = Arc::new(FairSpillPool::new(self.budget().for_operators()));
+        let resources = RuntimeEnvBuilder::new().with_memory_pool(pool).build_arc().map_err(from_engine)?;
         Ok(with_functions(SessionStateBuilder::new(), notes)
             .with_config(config)
             .with_catalog_list(catalogs)

@@ -45,9 +45,15 @@ fn explain(message: &str) -> Error {
     }
     if let Some(column) = message.strip_prefix("Ambiguous reference to unqualified field ") {
         return Error::query(format!("several tables have a column {}", quoted(column)))
-            .with_hint(format!("say whose, as in `tasks.{column}`, even after USING"));
+            .with_hint(format!("say whose, as in `tasks.{column}`"));
     }
     let lower = message.to_lowercase();
+    let is_about_a_subquery =
+        ["correlated", "does not support logical expression"].iter().any(|own| lower.contains(own))
+            && ["subquery", "exists", "outerreferencecolumn"].iter().any(|own| lower.contains(own));
+    if is_about_a_subquery {
+        return unsupported_subquery();
+    }
     if ["'avg'", "'sum'", "avg(", "sum("].iter().any(|call| lower.contains(call)) && lower.contains("boolean") {
         return Error::query("avg and sum cannot take true and false").with_hint(
             "use avg(score), or count(*) FILTER (WHERE passed); for a benchmark's score, mean_pass_at_k(n, c, 1) over tasks",
@@ -92,6 +98,14 @@ pub fn syntax(error: ParserError) -> Error {
 pub fn too_deep() -> Error {
     Error::limit(format!("the SQL nests deeper than the limit of {}", limits::SQL_DEPTH))
         .with_hint("for a long list use IN (...) or VALUES, or attach it as a file")
+}
+
+/// The refusal of a subquery that cannot be made a join.
+pub fn unsupported_subquery() -> Error {
+    Error::query("a subquery refers to the outer row in a way that is not supported").with_hint(
+        "write it as a join or a window function. A subquery that gives one value must be an aggregate, \
+         tied to the outer row by = in its WHERE",
+    )
 }
 
 /// The refusal of a statement that would change something.

@@ -1,9 +1,10 @@
 //! SQL over a snapshot. This module is the only user of DataFusion.
 //!
-//! 1. `parse` checks a statement's size and depth, and puts parameters into its syntax tree as values.
+//! 1. `parse` checks a statement's size and depth, and puts parameters into its tree as values. `syntax` mends it.
 //! 2. `needs` reads from that tree which tables the snapshot must hold, and `slice` narrows it to a `scope`.
-//! 3. `planner` plans the statement. `schema` gives it tables, and the files in queries/ as views of them.
-//! 4. `scan` turns filters on run fields into a list of parts, reads only those, and attaches the run fields.
+//! 3. `planner` plans the statement, with our `rules`. `schema` gives it tables, and the files in queries/ as views.
+//! 4. `execution` runs the plan within its `memory`. `scan` reads only the parts that filters on run fields leave, and
+//!    `runwise` does joins and windows a few runs at a time.
 //! 5. `functions` hand each task's counts to `stats`.
 //! 6. `rows` hands the batches to the caller as they come, with the warnings in `notes`.
 //!
@@ -18,14 +19,20 @@ mod describe;
 pub mod distributed;
 pub mod engine;
 mod errors;
+mod execution;
 mod files;
 pub mod functions;
+mod memory;
+mod names;
 mod needs;
 mod notes;
 pub mod param;
 mod parse;
+mod picked_runs;
 mod planner;
 pub mod rows;
+mod rules;
+mod runwise;
 pub mod scan;
 mod schema;
 pub mod scope;
@@ -34,6 +41,7 @@ pub mod select;
 pub mod session;
 pub mod slice;
 mod statement;
+mod syntax;
 mod task_sets;
 mod temporary;
 mod typed;

@@ -7,7 +7,9 @@ use std::ops::ControlFlow;
 use datafusion::sql::sqlparser::ast::{Expr, ObjectName, TableFactor, Visit, Visitor, visit_expressions};
 
 use super::analyses::Analysis;
-use super::parse::{self, normal_name};
+use super::names::normal_name;
+use super::parse;
+use super::picked_runs::picked_runs;
 use super::schema::{COPIES, TASK_FACTS};
 use super::temporary::{Temporaries, Temporary};
 use crate::disk::snapshot::Needs;
@@ -17,6 +19,7 @@ use crate::model::tables::Kind;
 /// The parts of the catalog that `tree` reads, directly or through analyses and views.
 pub fn needs_of(tree: &impl Visit, temporaries: &Temporaries) -> Result<Needs> {
     let mut unvisited = table_names(tree);
+    let only_runs = if unvisited.len() == 1 { picked_runs(tree) } else { None };
     let mut names = HashSet::new();
     while let Some(name) = unvisited.pop() {
         if !names.insert(name.clone()) {
@@ -36,7 +39,7 @@ pub fn needs_of(tree: &impl Visit, temporaries: &Temporaries) -> Result<Needs> {
     }
     let mut kinds: BTreeSet<Kind> = names.iter().filter_map(|name| Kind::named(name)).collect();
     kinds.extend(names.contains(TASK_FACTS).then_some(Kind::TaskInfo));
-    Ok(Needs { kinds, sources: names.contains("sources") || names.contains(COPIES) })
+    Ok(Needs { kinds, sources: names.contains("sources") || names.contains(COPIES), only_runs })
 }
 
 /// Whether a condition can tell one task from another, and not only one run from another.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use crate::error::{Error, Result};
 use crate::model::run::{Run, doubt_note};
 use crate::pool::lock;
 use crate::words::{comma_separated, quoted};
@@ -25,9 +26,35 @@ pub struct Notes {
     /// Whether the statement reads `audit`, which lists the doubts itself.
     lists_doubts: AtomicBool,
     others: Mutex<BTreeSet<String>>,
+    /// On a cluster's executor, the warnings that the client has already.
+    reported: Option<Vec<String>>,
 }
 
+/// Stands on both sides of a warning that comes back from a cluster, within the text of an error.
+pub const UNREPORTED: &str = "@passk-warning@";
+
 impl Notes {
+    /// The notes of one function on a cluster's executor, whose client has these warnings already.
+    #[cfg(feature = "cluster")]
+    pub fn on_executor(reported: Vec<String>) -> Self {
+        Self { reported: Some(reported), ..Self::default() }
+    }
+
+    /// The warnings that the statement's client has.
+    #[cfg(feature = "cluster")]
+    pub fn reported(&self) -> Vec<String> {
+        self.reported.clone().unwrap_or_else(|| self.warnings())
+    }
+
+    /// Only an error gets back from an executor. So there a new warning is one, and the client notes it and asks again.
+    pub fn check_unreported(&self) -> Result<()> {
+        let Some(reported) = &self.reported else { return Ok(()) };
+        match self.warnings().into_iter().find(|warning| !reported.contains(warning)) {
+            // In hexadecimal, it survives however the error is quoted on its way.
+            Some(warning) => Err(Error::query(format!("{UNREPORTED}{}{UNREPORTED}", hex::encode(warning)))),
+            None => Ok(()),
+        }
+    }
     /// Passes on a task's score, noting if it had none.
     #[inline]
     pub fn score<T>(&self, score: Option<T>) -> Option<T> {
@@ -62,7 +89,10 @@ impl Notes {
 
     /// Adds any other warning.
     pub fn warn(&self, warning: impl Into<String>) {
-        lock(&self.others).insert(warning.into());
+        match warning.into() {
+            warning if warning == TOO_FEW => self.too_few.store(true, Ordering::Relaxed),
+            warning => drop(lock(&self.others).insert(warning)),
+        }
     }
 
     /// Each warning so far, once.

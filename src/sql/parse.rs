@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::{
-    Expr, Ident, Select, SelectFlavor, SelectItem, Statement, TableFactor, Value, VisitMut, VisitorMut,
+    Expr, Select, SelectFlavor, SelectItem, Statement, TableFactor, Value, VisitMut, VisitorMut,
 };
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::keywords::Keyword;
@@ -12,6 +12,8 @@ use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
 use super::errors::{syntax, too_deep};
 use super::param::Bindings;
+use super::syntax::from_first::add_selects;
+use super::syntax::mend;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::words::quoted;
@@ -64,6 +66,7 @@ fn check_chains(tokens: &[TokenWithSpan]) -> Result<()> {
 fn parse<T>(sql: &str, read: impl FnOnce(&mut Parser<'_>) -> Result<T, ParserError>) -> Result<T> {
     let tokens = tokens(sql)?;
     check_chains(&tokens)?;
+    let tokens = add_selects(tokens);
     let mut parser =
         Parser::new(&GenericDialect).with_recursion_limit(limits::SQL_DEPTH + 20).with_tokens_with_locations(tokens);
     let tree = read(&mut parser).map_err(syntax)?;
@@ -77,7 +80,7 @@ fn parse<T>(sql: &str, read: impl FnOnce(&mut Parser<'_>) -> Result<T, ParserErr
 
 fn bind<T: VisitMut>(mut tree: T, bindings: &Bindings) -> Result<T> {
     match tree.visit(&mut Binder { bindings, depth: 0, tables: 0 }) {
-        ControlFlow::Continue(()) => Ok(tree),
+        ControlFlow::Continue(()) => mend(&mut tree).map(|()| tree),
         ControlFlow::Break(error) => Err(error),
     }
 }
@@ -142,11 +145,6 @@ impl VisitorMut for Binder<'_> {
         }
         ControlFlow::Continue(())
     }
-}
-
-/// A name as the planner sees it.
-pub fn normal_name(name: &Ident) -> String {
-    if name.quote_style.is_some() { name.value.clone() } else { name.value.to_lowercase() }
 }
 
 /// The words of some SQL, in lower case, leaving out comments and strings.

@@ -5,14 +5,18 @@ use std::sync::Arc;
 use datafusion::catalog::{CatalogProvider, CatalogProviderList, MemoryCatalogProvider, MemoryCatalogProviderList};
 use datafusion::execution::{SendableRecordBatchStream, SessionState};
 use datafusion::logical_expr::LogicalPlan;
-use datafusion::physical_plan::execute_stream;
+use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::sql::sqlparser::ast::Statement;
 
 use super::advice::inspect;
 use super::analyses::ANALYSES;
 use super::engine::{CATALOG, Engine, SCHEMA};
 use super::errors::from_engine;
+use super::execution;
+use super::memory::Budget;
 use super::notes::Notes;
+use super::rules::{after_optimizing, with_rules};
+use super::runwise::rule::RunByRun;
 use super::scan::grouping::ClusteredGrouping;
 use super::schema::{AnalysisCall, Tables};
 use super::scope::Scope;
@@ -24,6 +28,7 @@ pub struct Planner {
     state: Arc<SessionState>,
     pub tables: Arc<Tables>,
     cluster: Option<String>,
+    budget: Budget,
 }
 
 impl Planner {
@@ -42,9 +47,14 @@ impl Planner {
         let catalogs = MemoryCatalogProviderList::new();
         catalogs.register_catalog(CATALOG.into(), Arc::new(catalog));
 
-        let mut builder = engine.state(&notes, Arc::new(catalogs), !is_local)?;
+        let budget = engine.budget();
+        let mut builder = with_rules(engine.state(&notes, Arc::new(catalogs), !is_local)?);
         if is_local {
-            builder = builder.with_physical_optimizer_rule(Arc::new(ClusteredGrouping));
+            // The first of DataFusion's rules only notes the order that is wanted. The rest add sorts and exchanges.
+            let mut rules = PhysicalOptimizer::new().rules;
+            rules.insert(1, Arc::new(RunByRun(budget)));
+            rules.push(Arc::new(ClusteredGrouping));
+            builder = builder.with_physical_optimizer_rules(rules);
         }
         let mut state = builder.build();
         for analysis in ANALYSES {
@@ -53,23 +63,26 @@ impl Planner {
 
         let state = Arc::new(state);
         tables.plan_with(&state);
-        Ok(Self { state, tables, cluster })
+        Ok(Self { state, tables, cluster, budget })
     }
 
     /// Plans a query and starts it.
     pub async fn run(&self, statement: Statement) -> Result<SendableRecordBatchStream> {
         let plan = self.tables.plan(statement)?;
         inspect(&plan, &self.tables.scope.whole.snapshot, &self.tables.notes);
-        let physical = self.state.create_physical_plan(&plan).await.map_err(from_engine)?;
+        let optimized = self.state.optimize(&plan).and_then(|plan| after_optimizing(plan, &*self.state));
+        let plan = optimized.map_err(from_engine)?;
 
         match &self.cluster {
             #[cfg(feature = "cluster")]
-            Some(url) if !matches!(plan, LogicalPlan::Explain(_)) => super::distributed::run(url, physical).await,
+            Some(url) if !matches!(plan, LogicalPlan::Explain(_)) => {
+                super::distributed::client::run(url, plan, &self.state, &self.tables.notes).await
+            }
             #[cfg(not(feature = "cluster"))]
             Some(_) if !matches!(plan, LogicalPlan::Explain(_)) => {
                 Err(crate::error::Error::needs_feature("cluster", "`--cluster`"))
             }
-            _ => execute_stream(physical, self.state.task_ctx()).map_err(from_engine),
+            _ => execution::start(plan, self.state.clone(), self.budget).await.map_err(from_engine),
         }
     }
 }

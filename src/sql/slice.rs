@@ -95,6 +95,11 @@ impl<'a> Slicer<'a> {
         Ok(needs)
     }
 
+    /// Whether the slice is the whole store.
+    pub fn keeps_all(&self) -> bool {
+        self.matching.is_none() && self.options.dataset.is_none() && !self.changes_tasks()
+    }
+
     fn changes_tasks(&self) -> bool {
         self.is_about_tasks || self.options.shared_tasks || self.options.drop_errors
     }
@@ -106,7 +111,7 @@ impl<'a> Slicer<'a> {
         planner: impl FnOnce(Arc<Scope>) -> Result<Planner>,
     ) -> Result<Scope> {
         let options = self.options;
-        if self.matching.is_none() && options.dataset.is_none() && !self.changes_tasks() {
+        if self.keeps_all() {
             return Ok(Scope::of(whole));
         }
         let mut narrowed = OpenSnapshot::clone(&whole);

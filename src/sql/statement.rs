@@ -10,13 +10,15 @@ use super::describe;
 use super::engine::Engine;
 use super::errors::{from_engine, read_only};
 use super::files::open_named_files;
+use super::names::normal_name;
 use super::needs::needs_of;
 use super::notes::Notes;
 use super::param::Bindings;
-use super::parse::{self, normal_name, words};
+use super::parse::{self, words};
 use super::planner::Planner;
 use super::scope::Scope;
 use super::slice::{QueryOptions, Slicer};
+use super::syntax::size::check_size;
 use super::temporary::{Temporaries, Temporary, check_temporary_name};
 use crate::disk::snapshot::{Needs, OpenSnapshot};
 use crate::error::{Error, Result};
@@ -53,7 +55,9 @@ impl Environment {
         }
         let temporaries = lock(&self.temporaries).clone();
         let slicer = Slicer::new(&self.options)?;
-        needs.add(slicer.needs(&temporaries)?);
+        if !slicer.keeps_all() {
+            needs.add(slicer.needs(&temporaries)?);
+        }
 
         let whole = Arc::new((self.take_snapshot)(&needs)?);
         let planner = |scope| Planner::new(&self.engine, scope, temporaries, notes.clone(), None);
@@ -77,6 +81,7 @@ impl Environment {
         // A new view is planned among the others, to find any fault in it before it is kept.
         let new_view =
             if let Statement::CreateView(create) = &statement { add_view(&mut temporaries, create)? } else { None };
+        check_size(&statement, &temporaries)?;
         let scope = self.scope(needs_of(&statement, &temporaries)?, &notes).await?;
         let planner = Planner::new(&self.engine, scope, temporaries.clone(), notes, self.options.cluster.clone())?;
 

@@ -1,5 +1,6 @@
 //! Result files in a bucket. They are copied to a temporary folder, where readers find each file's companions.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::path::{Component, Path};
 
@@ -41,9 +42,17 @@ pub fn fetch(place: &Place, found: &mut Found, is_store: impl Fn(&Path) -> bool)
 
 /// The objects beneath `place`, or else the one at it, whose name is then empty.
 fn objects(place: &Place) -> Result<Vec<ListedFile>> {
-    // Some tools mark a folder with an empty object.
-    let mut objects = place.list()?;
-    objects.retain(|object| object.bytes > 0 || object.name.contains('.'));
+    // Some tools mark a folder with an empty object, whose name is listed without its final slash. So an empty
+    // object is a file only if it can be found by that name, and nothing lies beneath it.
+    let listed = place.list()?;
+    let folders: HashSet<&Path> =
+        listed.iter().flat_map(|object| Path::new(&object.name).ancestors().skip(1)).collect();
+    let mut objects = Vec::new();
+    for ListedFile { name, bytes } in &listed {
+        if *bytes > 0 || !folders.contains(Path::new(name)) && name.contains('.') && place.size(name)?.is_some() {
+            objects.push(ListedFile { name: name.clone(), bytes: *bytes });
+        }
+    }
     if !objects.is_empty() {
         return Ok(objects);
     }

@@ -31,6 +31,13 @@ QUERIES = [f"SELECT * FROM {table}" for table in TABLES + ANALYSES] + [
     "SELECT count(*) FROM outcomes",
     "SELECT sum(x) FROM (SELECT value x FROM range(9) UNION ALL SELECT sample FROM outcomes UNION ALL SELECT 1)",
     "SELECT count(*) FROM tasks WHERE n > (SELECT avg(sample) FROM outcomes)",
+    "SELECT count(*) FROM outcomes WHERE sample > (SELECT avg(n) FROM tasks)",
+    "SELECT model, (SELECT max(c) FROM tasks WHERE n < (SELECT max(n) FROM tasks)) FROM runs",
+    "SELECT run, count(DISTINCT md5(code)) a, count(*) b FROM samples GROUP BY 1",
+    "SELECT count(*) FROM runs WHERE temperature NOT IN (0.2, 0.3) OR temperature NOT IN (0.8, 0.9)",
+    "SELECT count(*) FROM runs a JOIN runs b ON a.label IS NOT DISTINCT FROM b.label JOIN tasks t ON t.run = a.run",
+    "SELECT count(*) FROM tasks WHERE c > 0 AND n / c > 1 OR task_id IN (SELECT task_id FROM tasks WHERE c = 7)",
+    "SELECT count(*) FROM (SELECT task_id FROM outcomes EXCEPT ALL SELECT task_id FROM outcomes WHERE passed)",
     "SELECT run, task_id, sample FROM outcomes WHERE NOT passed ORDER BY sample DESC, run, task_id LIMIT 7",
     BY_RUN,
     """SELECT run, suite, mean_pass_at_k(n, c, 5) a, mean_pass_hat_k(n, c, 5) b, stderr(pass_at_k(n, c, 1)) c,
@@ -54,10 +61,10 @@ class Test:
         self.relay = servers.Relay(s3.port)
         self.passed = self.failed = 0
 
-    def passk(self, store, *args, status=0, **env):
+    def passk(self, store, *args, status=0, timeout=240, **env):
         command = [self.binary, "--store", store, *args]
         env = {name: value for name, value in (servers.environment(self.relay.port) | env).items() if value}
-        done = subprocess.run(command, capture_output=True, text=True, env=env, cwd=self.work, timeout=240)
+        done = subprocess.run(command, capture_output=True, text=True, env=env, cwd=self.work, timeout=timeout)
         assert status is None or done.returncode == status, f"{args}: {done.returncode} {done.stderr}"
         assert all(key not in done.stdout + done.stderr for key in [servers.SECRET, servers.KEY]), "a key was printed"
         return done
@@ -144,6 +151,52 @@ class Test:
         finally:
             self.relay.watch = lambda data: True
 
+    def no_setting_gets_past_the_guard_on_instance_metadata(self):
+        mock = servers.MockBucket({})
+        keyless = {"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": "", "AWS_METADATA_ENDPOINT": mock.url}
+        query = ["bucket", "sql", "SELECT sum(n) FROM tasks"]
+        for value in ["", "0", "false", "OFF", "no", "n", "perhaps"]:
+            assert "no credentials" in self.passk(*query, status=1, AWS_SKIP_SIGNATURE=value, **keyless).stderr
+        assert not mock.requests
+        # The mock would have heard of it.
+        self.passk(*query, "--instance-credentials", status=1, **keyless)
+        assert mock.requests[0] == "/latest/api/token"
+
+    def folder_markers_are_no_files(self):
+        results = b'{"model": "gpt-4.1", "task_id": "t", "passed": true}\n'
+        mock = servers.MockBucket({"r/": b"", "r/gpt-4.1/": b"", "r/gpt-4.1/a.jsonl": results, "r/qwen2.5/": b""})
+        self.passk("marked", "ingest", "s3://mock/r", AWS_ENDPOINT_URL=mock.url)
+        assert self.rows("marked", "SELECT path FROM sources") == [["s3://mock/r/gpt-4.1/a.jsonl"]]
+
+    def an_upload_that_cannot_be_completed_is_aborted(self):
+        before, aborts = self.rows("bucket", "FROM runs"), []
+
+        def drop_completions(data):
+            line = data.split(b"\r\n")[0]
+            if line.startswith(b"DELETE") and b"uploadId=" in line:
+                aborts.append(line)
+            return not (line.startswith(b"POST") and b"uploadId=" in line)
+
+        self.relay.watch = drop_completions
+        try:
+            self.passk("bucket", "ingest", self.large_file("parts", 15), status=1)
+        finally:
+            self.relay.watch = lambda data: True
+        assert len(aborts) == 1 and self.rows("bucket", "FROM runs") == before
+
+    def warnings_reach_the_client(self, url):
+        query = ["sql", "--format", "json", "SELECT run, suite, mean_pass_at_k(n, c, 100) FROM tasks GROUP BY 1, 2"]
+        local, remote = self.passk("local", *query), self.passk("bucket", *query, "--cluster", url)
+        assert "k = 100" in local.stderr and remote.stderr == local.stderr, [local.stderr, remote.stderr]
+        assert same(self.parsed(remote), self.parsed(local))
+
+    def losing_every_executor_is_an_error(self, url, executors):
+        for executor in executors:
+            executor.kill()
+        # The scheduler's own patience would be 195 seconds.
+        done = self.passk("bucket", "sql", "--cluster", url, BY_RUN, status=1, timeout=120)
+        assert "cluster failed" in done.stderr, done.stderr
+
     def gives_the_local_answer(self, url, store, query, *flags):
         expected = self.rows("local", query, *flags)
         assert same(self.rows(store, query, "--cluster", url, *flags), expected)
@@ -155,6 +208,8 @@ class Test:
     def errors_reach_the_client(self, url):
         query = "SELECT pass_at_k_by(task_id, sample, passed, 1) FROM outcomes"
         assert "twice" in self.passk("bucket", "sql", "--cluster", url, query, status=1).stderr
+        query = "SELECT count(*) FROM outcomes WHERE sample > (SELECT n FROM tasks)"
+        assert "more than one row" in self.passk("bucket", "sql", "--cluster", url, query, status=1).stderr
         nobody = f"http://{servers.HOST}:{servers.free_port()}"
         assert "scheduler" in self.passk("bucket", "sql", "--cluster", nobody, "FROM tasks", status=1).stderr
 
@@ -202,6 +257,9 @@ def main():
             test.result_files_are_ingested_from_a_bucket,
             test.one_run_fetches_a_small_part_of_the_bucket,
             test.bad_connections_and_keys_give_clear_errors,
+            test.no_setting_gets_past_the_guard_on_instance_metadata,
+            test.folder_markers_are_no_files,
+            test.an_upload_that_cannot_be_completed_is_aborted,
         ]:
             test.check(part.__name__, part)
         relays = [servers.Relay(s3.port), servers.Relay(s3.port)]
@@ -214,7 +272,9 @@ def main():
         test.check("over a slice", test.gives_the_local_answer, url, "bucket", "FROM leaderboard(1)", *flags)
         test.check("both executors worked", test.both_executors_worked, relays)
         test.check("errors reach the client", test.errors_reach_the_client, url)
+        test.check("warnings reach the client", test.warnings_reach_the_client, url)
         test.check("a killed executor", test.a_killed_executor_gives_no_wrong_number, url, relays[1], executors[1])
+        test.check("no executor", test.losing_every_executor_is_an_error, url, executors)
         test.check("a stopped S3 server", test.a_stopped_server_leaves_the_store_as_it_was)
     print(f"{test.passed} passed, {test.failed} failed")
     return bool(test.failed)

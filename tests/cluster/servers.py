@@ -1,12 +1,14 @@
 """The servers of the cluster test. Everything listens on, and talks to, 127.0.0.1 only."""
 
 import contextlib
+import http.server
 import json
 import os
 import socket
 import subprocess
 import threading
 import time
+import urllib.parse
 
 HOST = "127.0.0.1"
 KEY, SECRET = "TESTKEYFORPASSK", "not-a-real-secret-for-passk"
@@ -27,10 +29,10 @@ def free_port(following=0):
 
 
 def environment(port):
-    """Static credentials and a loopback endpoint, so that nothing ever asks for instance credentials."""
+    """Static credentials, and loopback for both S3 and instance metadata, so that no request can leave the machine."""
     clean = {name: value for name, value in os.environ.items() if "proxy" not in name.lower() and name[:4] != "AWS_"}
     keys = {"AWS_ACCESS_KEY_ID": KEY, "AWS_SECRET_ACCESS_KEY": SECRET, "AWS_REGION": "us-east-1"}
-    return clean | keys | {"AWS_ENDPOINT_URL": f"http://{HOST}:{port}"}
+    return clean | keys | dict.fromkeys(["AWS_ENDPOINT_URL", "AWS_METADATA_ENDPOINT"], f"http://{HOST}:{port}")
 
 
 def wait_for(ready, what, seconds=90):
@@ -113,6 +115,47 @@ class Relay:
             with contextlib.suppress(OSError):
                 end.shutdown(socket.SHUT_RDWR)
         source.close()
+
+
+class MockBucket(http.server.ThreadingHTTPServer):
+    """The bucket `mock`, which lists its keys just as they are, as Amazon's S3 does. It records every request."""
+
+    def __init__(self, objects):
+        super().__init__((HOST, 0), MockRequest)
+        self.objects, self.requests, self.url = objects, [], f"http://{HOST}:{self.server_port}"
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+
+class MockRequest(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append(self.path)
+        url = urllib.parse.urlparse(self.path)
+        if "list-type" in url.query:
+            return self.answer(200, self.listing(urllib.parse.parse_qs(url.query)["prefix"][0]))
+        body = self.server.objects.get(url.path.removeprefix("/mock/"))
+        if body is None:
+            return self.answer(404, b"")
+        if "Range" in self.headers:
+            return self.answer(206, body, {"Content-Range": f"bytes 0-{len(body) - 1}/{len(body)}"})
+        return self.answer(200, body)
+
+    do_HEAD = do_PUT = do_GET
+
+    def listing(self, prefix):
+        time = "<LastModified>2026-01-01T00:00:00Z</LastModified>"
+        found = [(key, body) for key, body in self.server.objects.items() if key.startswith(prefix)]
+        entries = [f"<Contents><Key>{key}</Key><Size>{len(body)}</Size>{time}</Contents>" for key, body in found]
+        return f"<ListBucketResult>{''.join(entries)}</ListBucketResult>".encode()
+
+    def answer(self, status, body, headers=None):
+        self.send_response(status)
+        for name, value in ({"Content-Length": len(body)} | (headers or {})).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(b"" if self.command == "HEAD" else body)
+
+    def log_message(self, *_):
+        pass
 
 
 def start_cluster(binary, work, relays, stack, *flags):

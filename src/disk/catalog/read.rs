@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use rusqlite::types::{FromSql, ValueRef};
+use rusqlite::types::{FromSql, ToSql, ValueRef};
 use serde::de::DeserializeOwned;
+use serde_json::json;
 
 use super::checksum::{checked, damaged};
 use super::{Catalog, RUN_COLUMNS, is_plain_name};
 use crate::disk::data_file::{DataFile, Part};
-use crate::disk::snapshot::{Needs, Snapshot};
+use crate::disk::snapshot::{Needs, PickedRuns, Snapshot};
 use crate::error::{InFile, Result};
 use crate::model::run::{Identity, Run};
 use crate::model::source::Source;
@@ -76,7 +77,7 @@ impl Catalog {
     }
 
     /// Parts of one kind, in order of file and row.
-    fn parts_where(&self, kind: Kind, condition: &str, value: i64) -> Result<Vec<Part>> {
+    fn parts_where(&self, kind: Kind, condition: &str, value: impl ToSql) -> Result<Vec<Part>> {
         let sql = format!("SELECT * FROM parts {condition} AND kind = ?2");
         let mut scratch = Vec::new();
         let mut parts = self.rows(&sql, (value, kind as i64), |row| {
@@ -112,9 +113,12 @@ impl Catalog {
         Ok(files.into_iter().collect())
     }
 
-    /// Every run, as of one moment.
+    /// What is needed, as of one moment.
     pub fn snapshot(&self, needs: &Needs) -> Result<Snapshot> {
         let _moment = self.latest()?.unchecked_transaction().in_file(&self.path)?;
+        if let Some(picked) = needs.only_runs.as_ref().filter(|_| !needs.sources) {
+            return self.snapshot_of_runs(self.picked(picked)?, needs.kinds.iter().copied());
+        }
         let parts = needs.kinds.iter().map(|&kind| Ok((kind, self.parts_where(kind, "WHERE ?1", 1)?)));
         let snapshot = Snapshot {
             runs: self.runs_where("true", [])?,
@@ -122,11 +126,19 @@ impl Catalog {
             files: if needs.kinds.is_empty() { BTreeMap::new() } else { self.files()? },
             parts: parts.collect::<Result<_>>()?,
         };
-        self.checked_whole(snapshot, "")
+        self.checked_whole(snapshot, "WHERE ?", 1)
+    }
+
+    fn picked(&self, picked: &PickedRuns) -> Result<Vec<Run>> {
+        let (column, values) = match picked {
+            PickedRuns::Named(names) => ("name", names),
+            PickedRuns::OfModels(models) => ("model", models),
+        };
+        self.runs_where(&format!("{column} IN (SELECT value FROM json_each(?))"), [json!(values).to_string()])
     }
 
     /// Checks a snapshot of the runs that `condition` leaves. A lost part would otherwise only make a run smaller.
-    fn checked_whole(&self, snapshot: Snapshot, condition: &str) -> Result<Snapshot> {
+    fn checked_whole(&self, snapshot: Snapshot, condition: &str, value: impl ToSql) -> Result<Snapshot> {
         snapshot.check().in_file(&self.path)?;
         for (kind, parts) in &snapshot.parts {
             let mut found = vec![0; snapshot.runs.len()];
@@ -134,7 +146,7 @@ impl Catalog {
                 found[snapshot.position(part.run_id).unwrap_or(0)] += part.rows;
             }
             let sql = format!("SELECT {} FROM runs {condition} ORDER BY id", kind.name());
-            if self.rows(&sql, [], |row| Ok(row.get::<_, i64>(0)?))? != found {
+            if self.rows(&sql, [&value], |row| Ok(row.get::<_, i64>(0)?))? != found {
                 return Err(damaged("a run has lost some of its rows").in_file(&self.path));
             }
         }
@@ -143,11 +155,15 @@ impl Catalog {
 
     /// One run's files and parts. The caller keeps writers out.
     pub fn snapshot_of(&self, run: &Run) -> Result<Snapshot> {
-        let parts =
-            Kind::ALL.map(|kind| Ok((kind, self.parts_where(kind, "INDEXED BY parts_run WHERE run_id = ?1", run.id)?)));
-        let parts = parts.into_iter().collect::<Result<_>>()?;
-        let snapshot = Snapshot { runs: vec![run.clone()], sources: None, files: self.files()?, parts };
-        self.checked_whole(snapshot, &format!("WHERE id = {}", run.id))
+        self.snapshot_of_runs(vec![run.clone()], Kind::ALL.into_iter())
+    }
+
+    fn snapshot_of_runs(&self, runs: Vec<Run>, kinds: impl Iterator<Item = Kind>) -> Result<Snapshot> {
+        let ids = json!(runs.iter().map(|run| run.id).collect::<Vec<_>>()).to_string();
+        let of_runs = "INDEXED BY parts_run WHERE run_id IN (SELECT value FROM json_each(?1))";
+        let parts = kinds.map(|kind| Ok((kind, self.parts_where(kind, of_runs, &ids)?))).collect::<Result<_>>()?;
+        let snapshot = Snapshot { runs, sources: None, files: self.files()?, parts };
+        self.checked_whole(snapshot, "WHERE id IN (SELECT value FROM json_each(?))", &ids)
     }
 
     /// The parts of one file, in order.
@@ -161,7 +177,7 @@ impl Catalog {
         // Written as the index is, so that a model with thousands of checkpoints is not searched through.
         let condition = "model = ? AND dataset = ? AND ifnull(dataset_version, x'') = ifnull(?, x'')
             AND ifnull(temperature, x'') = ifnull(?, x'') AND ifnull(label, x'') = ifnull(?, x'') AND settings = ?";
-        let values = (model, dataset, dataset_version, temperature, label, serde_json::json!(settings).to_string());
+        let values = (model, dataset, dataset_version, temperature, label, json!(settings).to_string());
         Ok(self.runs_where(condition, values)?.pop())
     }
 

@@ -48,7 +48,7 @@ fn agrees(ours: f64, stated: f64) -> bool {
 fn means_over_tasks(stage: &Stage, piece: PieceId, suite: SuiteId) -> Result<[f64; 4]> {
     let mut sums = [0.0; 4];
     let mut tasks = [0.0; 4];
-    for range in stage.task_ranges([piece].into_iter(), u64::MAX)? {
+    for range in stage.task_ranges([piece].into_iter()) {
         for rows in stage.load(range)?.rows().chunk_by(|a, b| a.task == b.task) {
             let mut grades = Grades::default();
             for row in rows.iter().filter(|row| row.suite == suite || row.suite == EVERY_SUITE) {

@@ -262,7 +262,7 @@ fn stage_omitted_failures(gathered: &Gathered<'_>, contribution: &Contribution) 
 
     let stage = &gathered.stage;
     let mut named = HashSet::new();
-    for range in stage.task_ranges(contribution.pieces.iter().map(|piece| piece.piece), u64::MAX)? {
+    for range in stage.task_ranges(contribution.pieces.iter().map(|piece| piece.piece)) {
         named.extend(stage.load(range)?.rows().iter().map(|row| stage.task_ids()[row.task as usize].to_string()));
     }
 

@@ -11,7 +11,7 @@ use crate::ingest::gather::Gathered;
 use crate::ingest::stage::Stage;
 use crate::ingest::stage::ranges::{LoadedRange, TaskRange};
 use crate::ingest::stage::row::Row;
-use crate::limits;
+
 use crate::model::names::{TaskSet, natural_order};
 
 /// Has `work` do every range of the drafts, given the draft's position. Returns each draft's results.
@@ -106,12 +106,12 @@ pub fn find_overlap(gathered: &Gathered<'_>, draft: &Draft) -> Result<Option<Err
 }
 
 fn task_ranges(stage: &Stage, draft: &Draft) -> Result<Vec<TaskRange>> {
-    // A sample has a row for each suite, and every file may describe the task.
-    const DESCRIPTIONS: u64 = 1 << 16;
-    let most_rows = limits::SAMPLES as u64 * draft.suites.len() as u64 + DESCRIPTIONS;
-    stage
-        .task_ranges(draft.pieces.iter().map(|piece| piece.piece), most_rows)
-        .map_err(|error| draft.in_first_file(error))
+    let ranges = stage.task_ranges(draft.pieces.iter().map(|piece| piece.piece));
+    let suite_of = |row: &Row<'_>| draft.piece_of(row).real_suite(row.suite);
+    for range in &ranges {
+        stage.check_samples(range, suite_of).map_err(|error| draft.in_first_file(error))?;
+    }
+    Ok(ranges)
 }
 
 /// Each task's id and rows, in natural order.

@@ -13,6 +13,8 @@ pub struct Buffer {
     pub summary: Summary,
     bytes: Vec<u8>,
     stretches: Vec<TaskStretch>,
+    /// How often a row's task came before the last row's.
+    returns: usize,
 }
 
 /// Consecutive rows of one task. Sorting moves these, and not single rows.
@@ -56,6 +58,11 @@ impl Buffer {
         self.bytes.len()
     }
 
+    /// Whether the rows keep coming back to earlier tasks, as when they are in order of sample.
+    pub fn is_scattered(&self) -> bool {
+        self.returns > 16
+    }
+
     /// Adds a row, and returns the memory that it takes.
     #[inline]
     pub fn push(&mut self, row: &Row<'_>, code: &str) -> usize {
@@ -71,7 +78,8 @@ impl Buffer {
                 last.rows += 1;
                 end - start
             }
-            _ => {
+            last => {
+                self.returns += usize::from(last.is_some_and(|last| last.task > row.task));
                 self.stretches.push(TaskStretch { task: row.task, start: start as u32, end: end as u32, rows: 1 });
                 end - start + size_of::<TaskStretch>()
             }

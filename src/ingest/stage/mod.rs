@@ -135,8 +135,12 @@ impl Stage {
         }
     }
 
+    fn held_bytes(&self) -> usize {
+        self.held.load(Ordering::Relaxed)
+    }
+
     fn spilled_bytes(&self) -> usize {
-        self.held.load(Ordering::Relaxed).saturating_sub(self.budget)
+        self.held_bytes().saturating_sub(self.budget)
     }
 }
 

@@ -6,11 +6,14 @@ use std::ops::Range;
 
 use arrow::array::{StringViewArray, StringViewBuilder};
 use bytes::Bytes;
+use foldhash::HashMap;
 
 use super::Stage;
 use super::piece::{Block, PieceId};
-use super::row::Row;
+use super::row::{Body, Row};
+use super::values::SuiteId;
 use crate::error::{Error, Result};
+use crate::limits;
 use crate::pool::lock;
 
 /// About how many bytes of rows one range holds.
@@ -41,18 +44,30 @@ pub struct LoadedRange {
 }
 
 impl Stage {
-    /// Divides the rows of some pieces at task boundaries. A task with over `most_rows` is refused here, before
-    /// anything that large is in memory.
-    pub fn task_ranges(&self, pieces: impl Iterator<Item = PieceId>, most_rows: u64) -> Result<Vec<TaskRange>> {
+    /// Divides the rows of some pieces at task boundaries.
+    pub fn task_ranges(&self, pieces: impl Iterator<Item = PieceId>) -> Vec<TaskRange> {
         let mut blocks = self.blocks_of(pieces);
         blocks.sort_by_key(|entry| entry.block.first_task);
-        for same_start in blocks.chunk_by(|a, b| a.block.first_task == b.block.first_task) {
-            let of_one_task = same_start.iter().filter(|entry| entry.block.last_task == entry.block.first_task);
-            if of_one_task.map(|entry| entry.block.rows).sum::<u64>() > most_rows {
-                return Err(Error::limit("a task is over the limit of 10 million samples"));
+        divide(blocks)
+    }
+
+    /// Refuses a range that has too many verdicts on one task in one suite. It holds only a block at a time.
+    pub fn check_samples(&self, range: &TaskRange, suite_of: impl Fn(&Row<'_>) -> SuiteId) -> Result<()> {
+        if range.blocks.iter().map(|entry| entry.block.rows).sum::<u64>() <= limits::SAMPLES as u64 {
+            return Ok(());
+        }
+        let mut counts: HashMap<(u32, SuiteId), i64> = HashMap::default();
+        for entry in &range.blocks {
+            let bytes = self.fetch(&entry.block.bytes)?;
+            for row in Row::decode_all(&bytes, entry.piece).filter(|row| row.body == Body::Verdict) {
+                let count = counts.entry((row.task, suite_of(&row))).or_default();
+                *count += 1;
+                if *count > limits::SAMPLES {
+                    return Err(Error::limit("a task is over the limit of 10 million samples"));
+                }
             }
         }
-        Ok(divide(blocks))
+        Ok(())
     }
 
     fn blocks_of(&self, pieces: impl Iterator<Item = PieceId>) -> Vec<PieceBlock> {

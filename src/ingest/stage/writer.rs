@@ -224,7 +224,11 @@ impl<'a> StageWriter<'a> {
         }
 
         // Input that is scattered over pieces, or vast, needs larger buffers, or there would be too many blocks.
-        let wanted = (busy_buffers * BLOCK_BYTES).max(self.stage.spilled_bytes() / 128);
+        let mut wanted = (busy_buffers * BLOCK_BYTES).max(self.stage.spilled_bytes() / 128);
+        // Where every flush has rows of every task, reading one task back takes a block of each. So they must be few.
+        if self.buffers.iter().any(Buffer::is_scattered) {
+            wanted = wanted.max(self.stage.held_bytes() / 8 / self.stage.threads);
+        }
         self.flush_at_bytes = wanted.min(ALL_BUFFERS_BYTES / self.stage.threads).max(CACHED_BYTES);
         self.buffered_bytes = 0;
         Ok(())

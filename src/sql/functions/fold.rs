@@ -3,7 +3,7 @@
 
 use std::fmt::Debug;
 use std::hash::{Hash, Hasher};
-use std::marker::PhantomData;
+
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -51,35 +51,46 @@ pub type Make = fn(&Arc<Notes>) -> Arc<datafusion::logical_expr::AggregateUDF>;
 pub const fn aggregate<F: Fold>() -> (&'static About, Make) {
     (F::ABOUT, |notes| {
         let signature = Signature::user_defined(Volatility::Immutable);
-        Arc::new(Function::<F> { signature, notes: notes.clone(), fold: PhantomData }.into())
+        let start = |count: usize, notes: Arc<Notes>| -> Box<dyn State> {
+            Box::new(Groups { folds: std::iter::repeat_with(F::default).take(count).collect(), heap_bytes: 0, notes })
+        };
+        Arc::new(Aggregate { about: F::ABOUT, returns: F::returns, start, signature, notes: notes.clone() }.into())
     })
 }
 
+/// The folds of one group or of many.
+trait State: Accumulator + GroupsAccumulator {}
+
+impl<F: Fold> State for Groups<F> {}
+
+/// One of our aggregates, as DataFusion takes it.
 #[derive(Debug)]
-struct Function<F> {
+pub struct Aggregate {
+    about: &'static About,
+    returns: fn() -> DataType,
+    /// Makes the state of so many groups.
+    start: fn(usize, Arc<Notes>) -> Box<dyn State>,
     signature: Signature,
-    notes: Arc<Notes>,
-    fold: PhantomData<F>,
+    pub notes: Arc<Notes>,
 }
 
-// Each aggregate is a type of its own, so two values of one type are the same function.
-impl<F> PartialEq for Function<F> {
-    fn eq(&self, _: &Self) -> bool {
-        true
+impl PartialEq for Aggregate {
+    fn eq(&self, other: &Self) -> bool {
+        self.about.name == other.about.name
     }
 }
 
-impl<F> Eq for Function<F> {}
+impl Eq for Aggregate {}
 
-impl<F: Fold> Hash for Function<F> {
+impl Hash for Aggregate {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        F::ABOUT.name.hash(state);
+        self.about.name.hash(state);
     }
 }
 
-impl<F: Fold> AggregateUDFImpl for Function<F> {
+impl AggregateUDFImpl for Aggregate {
     fn name(&self) -> &str {
-        F::ABOUT.name
+        self.about.name
     }
 
     fn signature(&self) -> &Signature {
@@ -87,11 +98,11 @@ impl<F: Fold> AggregateUDFImpl for Function<F> {
     }
 
     fn coerce_types(&self, given: &[DataType]) -> EngineResult<Vec<DataType>> {
-        F::ABOUT.coerce(given)
+        self.about.coerce(given)
     }
 
     fn return_type(&self, _: &[DataType]) -> EngineResult<DataType> {
-        Ok(F::returns())
+        Ok((self.returns)())
     }
 
     fn state_fields(&self, call: StateFieldsArgs<'_>) -> EngineResult<Vec<FieldRef>> {
@@ -99,7 +110,7 @@ impl<F: Fold> AggregateUDFImpl for Function<F> {
     }
 
     fn accumulator(&self, call: AccumulatorArgs<'_>) -> EngineResult<Box<dyn Accumulator>> {
-        Ok(Box::new(self.groups(&call, 1)?))
+        Ok(self.groups(&call, 1)?)
     }
 
     fn groups_accumulator_supported(&self, _: AccumulatorArgs<'_>) -> bool {
@@ -107,20 +118,16 @@ impl<F: Fold> AggregateUDFImpl for Function<F> {
     }
 
     fn create_groups_accumulator(&self, call: AccumulatorArgs<'_>) -> EngineResult<Box<dyn GroupsAccumulator>> {
-        Ok(Box::new(self.groups(&call, 0)?))
+        Ok(self.groups(&call, 0)?)
     }
 }
 
-impl<F: Fold> Function<F> {
-    fn groups(&self, call: &AccumulatorArgs<'_>, count: usize) -> EngineResult<Groups<F>> {
+impl Aggregate {
+    fn groups(&self, call: &AccumulatorArgs<'_>, count: usize) -> EngineResult<Box<dyn State>> {
         if call.is_distinct {
-            return datafusion::common::plan_err!("{} does not take DISTINCT", F::ABOUT.name);
+            return datafusion::common::plan_err!("{} does not take DISTINCT", self.about.name);
         }
-        Ok(Groups {
-            folds: std::iter::repeat_with(F::default).take(count).collect(),
-            heap_bytes: 0,
-            notes: self.notes.clone(),
-        })
+        Ok((self.start)(count, self.notes.clone()))
     }
 }
 
@@ -226,6 +233,7 @@ impl<F: Fold> GroupsAccumulator for Groups<F> {
             .map(|mut fold| fold.finish(&self.notes))
             .collect::<Result<Vec<_>>>()
             .map_err(to_engine)?;
+        self.notes.check_unreported().map_err(to_engine)?;
         if values.is_empty() { Ok(new_empty_array(&F::returns())) } else { ScalarValue::iter_to_array(values) }
     }
 
@@ -250,7 +258,8 @@ impl<F: Fold> Accumulator for Groups<F> {
     }
 
     fn evaluate(&mut self) -> EngineResult<ScalarValue> {
-        self.folds[0].finish(&self.notes).map_err(to_engine)
+        let value = self.folds[0].finish(&self.notes);
+        self.notes.check_unreported().and(value).map_err(to_engine)
     }
 
     fn size(&self) -> usize {

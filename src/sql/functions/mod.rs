@@ -2,9 +2,12 @@
 //! arithmetic. One whose name starts with `_` serves the analyses, and is no part of the interface.
 
 pub mod about;
+pub mod as_is;
 mod best_of_k;
+pub mod count_distinct;
 mod cover;
-mod fold;
+mod digest;
+pub mod fold;
 mod forecast;
 mod gathered;
 mod interval;
@@ -15,7 +18,7 @@ mod paired;
 pub mod panel;
 mod pass_at_k;
 mod pass_at_k_by;
-mod scalar;
+pub mod scalar;
 mod stderr;
 mod two_runs;
 mod warn;
@@ -25,6 +28,9 @@ use std::sync::Arc;
 use datafusion::logical_expr::{AggregateUDF, ScalarUDF};
 
 use self::about::About;
+use self::as_is::AsIs;
+use self::count_distinct::CountDistinct;
+use self::digest::Algorithm;
 use self::fold::{Make, aggregate};
 use self::gathered::Gathered;
 use self::scalar::{Kernel, Scalar};
@@ -64,19 +70,27 @@ const AGGREGATES: [(&About, Make); 16] = [
 
 /// Our scalar functions, for one statement.
 pub fn scalar_functions(notes: &Arc<Notes>) -> Vec<Arc<ScalarUDF>> {
-    SCALARS.into_iter().map(|(about, kernel)| Arc::new(Scalar::new(about, kernel, notes.clone()).into())).collect()
+    let numeric = SCALARS.into_iter().map(|(about, kernel)| Scalar::new(about, kernel, notes.clone()).into());
+    numeric.chain(Algorithm::ALL.map(Algorithm::function)).chain([AsIs::default().into()]).map(Arc::new).collect()
+}
+
+fn scalars() -> impl Iterator<Item = &'static About> {
+    SCALARS.into_iter().map(|(about, _)| about).chain(Algorithm::ALL.map(Algorithm::about))
+}
+
+/// What our scalar functions are called.
+pub fn scalar_names() -> impl Iterator<Item = &'static str> {
+    scalars().map(|about| about.name)
 }
 
 /// Our aggregates, for one statement.
 pub fn aggregate_functions(notes: &Arc<Notes>) -> Vec<Arc<AggregateUDF>> {
-    AGGREGATES.into_iter().map(|(_, make)| make(notes)).collect()
+    AGGREGATES.into_iter().map(|(_, make)| make(notes)).chain([Arc::new(CountDistinct::default().into())]).collect()
 }
 
 /// Each function, and whether it is scalar or aggregate.
 pub fn public_functions() -> impl Iterator<Item = (&'static About, &'static str)> {
-    let all = SCALARS
-        .into_iter()
-        .map(|(about, _)| (about, "scalar"))
-        .chain(AGGREGATES.into_iter().map(|(about, _)| (about, "aggregate")));
+    let all =
+        scalars().map(|about| (about, "scalar")).chain(AGGREGATES.into_iter().map(|(about, _)| (about, "aggregate")));
     all.filter(|(about, _)| !about.name.starts_with('_'))
 }

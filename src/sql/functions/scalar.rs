@@ -30,7 +30,7 @@ pub struct Scalar {
     about: &'static About,
     kernel: Kernel,
     signature: Signature,
-    notes: Arc<Notes>,
+    pub notes: Arc<Notes>,
 }
 
 impl Scalar {
@@ -73,9 +73,15 @@ impl ScalarUDFImpl for Scalar {
 
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> datafusion::error::Result<ColumnarValue> {
         let values = (self.kernel)(&ColumnarValue::values_to_arrays(&call.args)?, &self.notes).map_err(to_engine)?;
-        if call.args.iter().all(|argument| matches!(argument, ColumnarValue::Scalar(_))) {
-            return ScalarValue::try_from_array(&values, 0).map(ColumnarValue::Scalar);
-        }
-        Ok(ColumnarValue::Array(Arc::new(values)))
+        self.notes.check_unreported().map_err(to_engine)?;
+        as_given(&call, Arc::new(values))
     }
+}
+
+/// A call's values: a single one if all its arguments were, and else the column.
+pub fn as_given(call: &ScalarFunctionArgs, values: ArrayRef) -> datafusion::error::Result<ColumnarValue> {
+    if call.args.iter().all(|argument| matches!(argument, ColumnarValue::Scalar(_))) {
+        return ScalarValue::try_from_array(&values, 0).map(ColumnarValue::Scalar);
+    }
+    Ok(ColumnarValue::Array(values))
 }

@@ -1,6 +1,7 @@
 //! A scan as a node of a physical plan.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use datafusion::common::stats::Precision;
@@ -15,23 +16,31 @@ use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PlanProperties, StatisticsArgs,
 };
 
-use super::read::RowFilter;
+use super::finish::RowFilter;
 use super::work::Scan;
 use crate::sql::errors::to_engine;
+use crate::sql::memory::BATCH_ROWS;
 
 /// The leaf of a plan that reads a stored table.
 #[derive(Debug)]
 pub struct ScanExec {
     pub scan: Arc<Scan>,
-    filter: Option<Arc<RowFilter>>,
+    pub filter: Option<Arc<RowFilter>>,
+    /// The scan's partitions that are this node's.
+    partitions: Range<usize>,
     properties: Arc<PlanProperties>,
 }
 
 impl ScanExec {
     /// A node that gives the scan's rows, or those that meet `filter`.
     pub fn new(scan: Arc<Scan>, filter: Option<RowFilter>) -> Self {
+        Self::of_partitions(scan.clone(), filter.map(Arc::new), 0..scan.partitions())
+    }
+
+    /// The same, for only some of the scan's partitions.
+    pub fn of_partitions(scan: Arc<Scan>, filter: Option<Arc<RowFilter>>, partitions: Range<usize>) -> Self {
         let schema = filter.as_ref().map_or(&scan.schema, |filter| &filter.output).clone();
-        let partitioning = Partitioning::UnknownPartitioning(scan.partitions());
+        let partitioning = Partitioning::UnknownPartitioning(partitions.len());
         let properties = PlanProperties::new(
             EquivalenceProperties::new(schema),
             partitioning,
@@ -40,7 +49,8 @@ impl ScanExec {
         );
         Self {
             scan,
-            filter: filter.map(Arc::new),
+            filter,
+            partitions,
             properties: Arc::new(properties.with_scheduling_type(SchedulingType::Cooperative)),
         }
     }
@@ -91,12 +101,13 @@ impl ExecutionPlan for ScanExec {
 
     /// Only a guide to the order of joins. An exact count would be used in place of the data, unchecked.
     fn statistics_from_inputs(&self, _: &[Arc<Statistics>], arguments: &StatisticsArgs) -> Result<Arc<Statistics>> {
-        let rows = self.scan.rows(arguments.partition()) / if self.filter.is_some() { 10 } else { 1 };
+        let rows = self.scan.rows(arguments.partition().map(|own| self.partitions.start + own))
+            / if self.filter.is_some() { 10 } else { 1 };
         Ok(Arc::new(Statistics::new_unknown(&self.schema()).with_num_rows(Precision::Inexact(rows))))
     }
 
-    fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        let batches = self.scan.read(partition, self.filter.clone(), context.session_config().batch_size());
+    fn execute(&self, partition: usize, _: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+        let batches = self.scan.read(self.partitions.start + partition, self.filter.clone(), BATCH_ROWS);
         let batches = futures::stream::iter(batches.map(|next| next.map(|rows| rows.batch).map_err(to_engine)));
         Ok(make_cooperative(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches))))
     }

@@ -4,13 +4,17 @@
 //! each row with the one before finds the groups for a fraction of the cost of hashing it. Each stretch becomes a
 //! group of its own; DataFusion's second half merges those with equal keys, as it does for any partial result. So
 //! the answer never depends on the order of the rows, only the speed does.
+//!
+//! One key may be *loose*: it changes from row to row but has few values, as `status` or `sample` does. A stretch then
+//! has a group for each of its values.
 
+use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
-use std::{fmt, slice};
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array};
-use arrow::compute::{concat, partition, take};
-use arrow::datatypes::SchemaRef;
+use arrow::compute::{concat, take};
+use arrow::datatypes::{DataType, SchemaRef};
 use datafusion::common::Result;
 use datafusion::common::config::ConfigOptions;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
@@ -26,10 +30,11 @@ use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, Inp
 use futures::TryStreamExt;
 
 use super::exec::ScanExec;
-use crate::model::values::stretches;
+use super::keys::{KEY_TYPES, ValueNumbers, equal_stretches, evaluate};
 
-/// Groups are passed on when there are this many, or their state is this large.
+/// Groups are passed on when there are this many, or their state is this large. A loose key needs room for its values.
 const GROUPS: usize = 4096;
+const GROUPS_WITH_LOOSE_KEY: usize = 64 << 10;
 const STATE_BYTES: usize = 4 << 20;
 
 /// Puts a [`ClusteredAggregate`] in place of each partial aggregate that can be one.
@@ -66,15 +71,48 @@ fn can_be_clustered(aggregate: &AggregateExec) -> bool {
         && aggregate.limit_options().is_none()
         && keys.is_single()
         && !keys.is_empty()
-        && keys.expr().iter().all(|(key, _)| is_clustered(key, aggregate.input()))
+        && match loose_keys(aggregate)[..] {
+            [] => true,
+            [loose] => can_be_loose(aggregate, loose),
+            _ => false,
+        }
         && aggregate.aggr_expr().iter().all(|call| call.groups_accumulator_supported() && call.order_bys().is_empty())
 }
 
-fn is_clustered(key: &Arc<dyn PhysicalExpr>, input: &Arc<dyn ExecutionPlan>) -> bool {
-    key.downcast_ref::<Column>().is_some_and(|column| match input.downcast_ref::<ProjectionExec>() {
-        Some(projection) => is_clustered(&projection.expr()[column.index()].expr, projection.input()),
-        None => input.downcast_ref::<ScanExec>().is_some_and(|scan| scan.is_clustered_by(column.name())),
-    })
+/// The scan that a plan gives the rows of, in their order.
+fn scan_under(plan: &Arc<dyn ExecutionPlan>) -> Option<&ScanExec> {
+    plan.downcast_ref::<ProjectionExec>().map_or(plan.downcast_ref(), |projection| scan_under(projection.input()))
+}
+
+/// The scan's name for a key that is one of its columns.
+fn scanned_name<'a>(key: &'a Arc<dyn PhysicalExpr>, input: &'a Arc<dyn ExecutionPlan>) -> Option<&'a str> {
+    let column = key.downcast_ref::<Column>()?;
+    match input.downcast_ref::<ProjectionExec>() {
+        Some(projection) => scanned_name(&projection.expr()[column.index()].expr, projection.input()),
+        None => input.is::<ScanExec>().then(|| column.name()),
+    }
+}
+
+fn key_names(aggregate: &AggregateExec) -> Vec<Option<&str>> {
+    aggregate.group_expr().expr().iter().map(|(key, _)| scanned_name(key, aggregate.input())).collect()
+}
+
+/// The positions of the keys that do not come in stretches.
+fn loose_keys(aggregate: &AggregateExec) -> Vec<usize> {
+    let scan = scan_under(aggregate.input());
+    let is_clustered = |name: &Option<&str>| scan.zip(*name).is_some_and(|(scan, name)| scan.is_clustered_by(name));
+    key_names(aggregate).iter().enumerate().filter(|(_, name)| !is_clustered(name)).map(|(at, _)| at).collect()
+}
+
+fn can_be_loose(aggregate: &AggregateExec, loose: usize) -> bool {
+    let names = key_names(aggregate);
+    let data_type = aggregate.schema().field(loose).data_type().clone();
+    let has_few_values = match names[loose] {
+        Some("status" | "raw_status") => true,
+        // No two rows of a task's stretch have the same sample, so they would all be passed on.
+        _ => data_type == DataType::Boolean || data_type == DataType::Int64 && !names.contains(&Some("task_id")),
+    };
+    has_few_values && KEY_TYPES.contains(&data_type) && scan_under(aggregate.input()).is_some()
 }
 
 /// Stands in for a partial aggregate.
@@ -137,6 +175,18 @@ struct Groups {
     count: usize,
     /// For the batch at hand.
     group_of_row: Vec<usize>,
+    loose: Option<LooseKey>,
+}
+
+/// The groups that the values of a loose key have in the current stretch.
+#[derive(Default)]
+struct LooseKey {
+    position: usize,
+    numbers: ValueNumbers,
+    /// For each value's number, one more than its last group; 0 if it has had none.
+    group_after: Vec<usize>,
+    /// Groups before this one are of earlier stretches.
+    first_group: usize,
 }
 
 impl Groups {
@@ -144,7 +194,16 @@ impl Groups {
         let accumulators =
             aggregate.aggr_expr().iter().map(|call| call.create_groups_accumulator()).collect::<Result<_>>()?;
         let keys = vec![Vec::new(); aggregate.group_expr().expr().len()];
-        Ok(Self { schema: aggregate.schema(), aggregate, accumulators, keys, count: 0, group_of_row: Vec::new() })
+        let loose = loose_keys(&aggregate).first().map(|&position| LooseKey { position, ..LooseKey::default() });
+        Ok(Self {
+            schema: aggregate.schema(),
+            aggregate,
+            accumulators,
+            keys,
+            count: 0,
+            group_of_row: Vec::new(),
+            loose,
+        })
     }
 
     fn update(&mut self, batch: &RecordBatch) -> Result<()> {
@@ -171,23 +230,28 @@ impl Groups {
         Ok(())
     }
 
-    /// Makes each stretch of equal keys a group, and fills `group_of_row`.
+    /// Makes groups of the stretches of equal keys, and fills `group_of_row`.
     fn assign_groups(&mut self, keys: &[ArrayRef], rows: usize) -> Result<()> {
-        let mut starts = stretch_starts(keys, rows)?;
+        let loose_position = self.loose.as_ref().map(|loose| loose.position);
+        let clustered = || (0..keys.len()).filter(|&at| Some(at) != loose_position);
+        let stretches = equal_stretches(&clustered().map(|at| keys[at].clone()).collect::<Vec<_>>(), rows)?;
 
         // The first stretch may go on from the last batch.
-        let same_as_last = |(key, pieces): (&ArrayRef, &Vec<ArrayRef>)| {
-            pieces.last().is_some_and(|last| *last.slice(last.len() - 1, 1) == *key.slice(0, 1))
+        let is_same_as_last = |at: usize| {
+            self.keys[at].last().is_some_and(|last| *last.slice(last.len() - 1, 1) == *keys[at].slice(0, 1))
         };
-        let continued = usize::from(keys.iter().zip(&self.keys).all(same_as_last));
+        let goes_on = clustered().all(is_same_as_last);
 
         self.group_of_row.clear();
-        let ends = starts[1..].iter().map(|&end| end as usize).chain([rows]);
-        for (group, end) in (self.count - continued..).zip(ends) {
-            self.group_of_row.resize(end, group);
-        }
-
-        let first_rows = UInt32Array::from(starts.split_off(continued));
+        let first_rows = UInt32Array::from(match &mut self.loose {
+            Some(loose) => loose.assign(&keys[loose.position], stretches, goes_on, self.count, &mut self.group_of_row),
+            None => {
+                for (group, stretch) in (self.count - usize::from(goes_on)..).zip(&stretches) {
+                    self.group_of_row.resize(stretch.end, group);
+                }
+                stretches[usize::from(goes_on)..].iter().map(|stretch| stretch.start as u32).collect()
+            }
+        });
         if !first_rows.is_empty() {
             self.count += first_rows.len();
             for (key, pieces) in keys.iter().zip(&mut self.keys) {
@@ -198,7 +262,7 @@ impl Groups {
     }
 
     fn is_full(&self) -> bool {
-        self.count >= GROUPS
+        self.count >= if self.loose.is_some() { GROUPS_WITH_LOOSE_KEY } else { GROUPS }
             || self.accumulators.iter().map(|accumulator| accumulator.size()).sum::<usize>() > STATE_BYTES
     }
 
@@ -217,20 +281,34 @@ impl Groups {
     }
 }
 
-fn evaluate(expression: &Arc<dyn PhysicalExpr>, batch: &RecordBatch) -> Result<ArrayRef> {
-    expression.evaluate(batch)?.into_array(batch.num_rows())
-}
+impl LooseKey {
+    /// Gives each row a group, where there are `count` so far. Returns the first row of each new one.
+    fn assign(
+        &mut self,
+        values: &ArrayRef,
+        stretches: Vec<Range<usize>>,
+        goes_on: bool,
+        count: usize,
+        group_of_row: &mut Vec<usize>,
+    ) -> Vec<u32> {
+        let numbers = self.numbers.number(values);
+        let most = numbers.iter().max().map_or(0, |&number| number as usize + 1);
+        self.group_after.resize(most.max(self.group_after.len()), 0);
 
-/// The first row, and each at which any key changes.
-fn stretch_starts(keys: &[ArrayRef], rows: usize) -> Result<Vec<u32>> {
-    let mut starts = vec![0];
-    for key in keys.iter().filter(|key| key.null_count() < rows) {
-        match key.as_string_view_opt().filter(|texts| texts.null_count() == 0) {
-            Some(texts) => starts.extend(stretches(texts, 0..rows).map(|same| same.start as u32)),
-            None => starts.extend(partition(slice::from_ref(key))?.ranges().iter().map(|same| same.start as u32)),
+        let mut first_rows = Vec::new();
+        for stretch in stretches {
+            if stretch.start > 0 || !goes_on {
+                self.first_group = count + first_rows.len();
+            }
+            group_of_row.extend(stretch.clone().zip(&numbers[stretch]).map(|(row, &number)| {
+                let group_after = &mut self.group_after[number as usize];
+                if *group_after <= self.first_group {
+                    first_rows.push(row as u32);
+                    *group_after = count + first_rows.len();
+                }
+                *group_after - 1
+            }));
         }
+        first_rows
     }
-    starts.sort();
-    starts.dedup();
-    Ok(starts)
 }

@@ -14,12 +14,13 @@ use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_plan::ExecutionPlan;
 
 use super::exec::ScanExec;
-use super::read::RowFilter;
+use super::finish::RowFilter;
 use super::work::Scan;
 use crate::disk::data_file::Part;
 use crate::model::tables::Kind;
 use crate::sql::errors::to_engine;
 use crate::sql::notes::Notes;
+use crate::sql::rules::guards::guard;
 use crate::sql::scope::Scope;
 
 /// One of the tables whose rows are in data files.
@@ -53,7 +54,8 @@ impl StoredTable {
         let read = condition.column_refs();
         let fields = self.schema.fields().iter().filter(|field| read.iter().any(|column| column.name == *field.name()));
         let schema = Arc::new(Schema::new(fields.cloned().collect::<Vec<_>>()));
-        Ok(Some((state.create_physical_expr(condition.clone(), &DFSchema::try_from(schema.clone())?)?, schema)))
+        let columns = DFSchema::try_from(schema.clone())?;
+        Ok(Some((state.create_physical_expr(guard(condition, &columns)?.data, &columns)?, schema)))
     }
 
     /// The parts that meet filters on the catalog's columns.
@@ -98,7 +100,8 @@ impl TableProvider for StoredTable {
         filters: &[Expr],
         _: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        let (on_parts, on_rows) = filters.iter().cloned().partition(|filter| self.is_on_parts(filter));
+        let (on_parts, on_rows): (Vec<Expr>, Vec<Expr>) =
+            filters.iter().cloned().partition(|filter| self.is_on_parts(filter));
         let parts = self.parts(state, on_parts)?;
         if self.kind.has_suite() {
             self.notes.read_suites(parts.iter().map(|part| &self.scope.snapshot().suite(part.owner()).name));
@@ -109,8 +112,11 @@ impl TableProvider for StoredTable {
         // The scan reads the columns that are wanted, and those that the condition on rows needs.
         let output =
             projection.map_or(Ok(self.schema.clone()), |columns| self.schema.project(columns).map(Arc::new))?;
+        let is_on_tasks = |filter: &&Expr| filter.column_refs().iter().all(|column| column.name == "task_id");
+        let on_tasks = self.condition(state, on_rows.iter().filter(is_on_tasks).cloned().collect())?;
         let filter = self.condition(state, on_rows)?.map(|(condition, input)| RowFilter {
             condition,
+            on_tasks: on_tasks.map(|(condition, _)| condition),
             input,
             output: output.clone(),
         });

@@ -1,37 +1,40 @@
 //! What a scan reads, shared out among partitions.
 
-use std::mem;
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::implied;
+use super::loads::{FileWork, LONG_COLUMNS, Loads};
 use crate::disk::data_file::{DataFile, Part};
 use crate::disk::place::Place;
-use crate::disk::reader::Stretch;
-use crate::disk::snapshot::Snapshot;
+use crate::disk::reader::FileReader;
 use crate::error::Result;
 use crate::model::tables::Kind;
 use crate::model::values::schema_of;
+use crate::pool::lock;
 use crate::sql::scope::{RunSuite, Scope, TaskIds};
 
-/// Fewer rows than this are not worth another thread.
-const PARTITION_ROWS: i64 = 16 << 10;
-
 /// All that a scan needs, with no reference to the catalog.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Scan {
     pub place: Place,
     pub schema: SchemaRef,
     /// The columns that the catalog holds, with a row for each part.
     pub constants: RecordBatch,
     pub work: Work,
+    /// What the work was dealt from. It does not travel to a cluster.
+    pub loads: Loads,
+    /// The files that have been opened, by name.
+    pub readers: Arc<Mutex<HashMap<String, Arc<FileReader>>>>,
 }
 
 /// The rows to read, and which of them the slice keeps.
-#[derive(Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Work {
     pub kind: Kind,
     pub partitions: Vec<Vec<FileWork>>,
@@ -40,13 +43,6 @@ pub struct Work {
     /// For each part, its position in `task_sets`; none if it keeps every task.
     pub task_set_of_part: Vec<Option<usize>>,
     pub drop_errors: bool,
-}
-
-/// What one partition reads of one file.
-#[derive(Debug, Deserialize, Serialize)]
-pub struct FileWork {
-    pub file: DataFile,
-    pub stretches: Vec<Stretch>,
 }
 
 impl Scan {
@@ -66,12 +62,56 @@ impl Scan {
         });
         let work = Work {
             kind,
-            partitions: deal(scope.snapshot(), parts, partitions),
+            partitions: Vec::new(),
             task_set_of_part: task_set_of_part.collect(),
             task_sets: sets.into_values().cloned().collect(),
             drop_errors: scope.drop_errors,
         };
-        Ok(Arc::new(Self { place: scope.narrowed.place.clone(), schema, constants, work }))
+        let place = scope.narrowed.place.clone();
+        let mut scan = Self { place, schema, constants, work, loads: Loads::default(), readers: Arc::default() };
+
+        let long_columns = scan.long_columns(&scan.schema);
+        let mut first = 0;
+        for of_file in parts.chunk_by(|a, b| a.file_id == b.file_id) {
+            let file = &scope.snapshot().files[&of_file[0].file_id];
+            let reader = (!long_columns.is_empty()).then(|| scan.reader(file)).transpose()?;
+            scan.loads.add(file, first, of_file, reader.as_deref().map(|reader| (&long_columns[..], reader)));
+            first += of_file.len();
+        }
+        scan.work.partitions = scan.loads.deal_evenly(partitions);
+        Ok(Arc::new(scan))
+    }
+
+    /// Opens a file, unless it is open.
+    pub fn reader(&self, file: &DataFile) -> Result<Arc<FileReader>> {
+        if let Some(reader) = lock(&self.readers).get(&file.name) {
+            return Ok(reader.clone());
+        }
+        let reader = Arc::new(FileReader::open(&self.place, file)?);
+        lock(&self.readers).insert(file.name.clone(), reader.clone());
+        Ok(reader)
+    }
+
+    /// What to take from the files, to make these of the table's columns and to apply the slice.
+    pub fn stored_columns(&self, wanted: &SchemaRef) -> Vec<String> {
+        let mut names: Vec<&str> = wanted.fields().iter().map(|field| field.name().as_str()).collect();
+        if !self.work.task_sets.is_empty() {
+            names.push("task_id");
+        }
+        names.extend(implied::inputs(self.work.kind, &names, self.work.drop_errors));
+        let stored = self.work.kind.stored();
+        stored
+            .fields()
+            .iter()
+            .map(|field| field.name())
+            .filter(|name| names.contains(&name.as_str()))
+            .cloned()
+            .collect()
+    }
+
+    /// Those of the [`Scan::stored_columns`] whose values can be of any size.
+    pub fn long_columns(&self, wanted: &SchemaRef) -> Vec<String> {
+        self.stored_columns(wanted).into_iter().filter(|name| LONG_COLUMNS.contains(&name.as_str())).collect()
     }
 
     /// How many partitions it has; at least one.
@@ -85,34 +125,4 @@ impl Scan {
         let stretches = partitions.iter().flatten().flat_map(|file| &file.stretches);
         stretches.map(|stretch| (stretch.rows.end - stretch.rows.start) as usize).sum()
     }
-}
-
-/// Cuts the rows of `parts`, in their order, into equal shares.
-fn deal(snapshot: &Snapshot, parts: &[Part], partitions: usize) -> Vec<Vec<FileWork>> {
-    let total: i64 = parts.iter().map(|part| part.rows).sum();
-    let share = (total / partitions as i64 + 1).max(PARTITION_ROWS);
-    let mut dealt = Vec::new();
-    let mut current: Vec<FileWork> = Vec::new();
-    let mut room = share;
-
-    for (position, part) in parts.iter().enumerate() {
-        let file = &snapshot.files[&part.file_id];
-        let mut rows = part.range();
-        while !rows.is_empty() {
-            if room == 0 {
-                dealt.push(mem::take(&mut current));
-                room = share;
-            }
-            let taken = room.min(rows.end - rows.start);
-            let stretch = Stretch { part: position, rows: rows.start..rows.start + taken };
-            match current.last_mut() {
-                Some(last) if last.file.name == file.name => last.stretches.push(stretch),
-                _ => current.push(FileWork { file: file.clone(), stretches: vec![stretch] }),
-            }
-            rows.start += taken;
-            room -= taken;
-        }
-    }
-    dealt.push(current);
-    dealt
 }

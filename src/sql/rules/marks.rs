@@ -1,0 +1,53 @@
+//! `IN (subquery)` and `EXISTS` as values, in a SELECT list or an aggregate. DataFusion runs them only in WHERE.
+
+use std::sync::Arc;
+
+use datafusion::common::Result;
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::logical_expr::{Expr, Filter, LogicalPlan, LogicalPlanBuilder};
+use datafusion::optimizer::decorrelate_predicate_subquery::DecorrelatePredicateSubquery;
+use datafusion::optimizer::{OptimizerConfig, OptimizerRule};
+
+use super::expressions::{has_expression, rewrite_expressions};
+use crate::sql::errors::{to_engine, unsupported_subquery};
+use crate::sql::functions::as_is::as_is;
+
+fn is_test(expression: &Expr) -> bool {
+    matches!(expression, Expr::InSubquery(_) | Expr::Exists(_))
+}
+
+/// Joins each such subquery to the node's input, as a column that marks the rows with a match.
+pub fn join_subqueries(node: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
+    let computes_values = matches!(
+        node,
+        LogicalPlan::Projection(_) | LogicalPlan::Aggregate(_) | LogicalPlan::Window(_) | LogicalPlan::Sort(_)
+    );
+    if !computes_values || !has_expression(&node, is_test) {
+        return Ok(Transformed::no(node));
+    }
+
+    let columns = node.schema().columns();
+    let mut input = Arc::new(node.inputs()[0].clone());
+    let node = rewrite_expressions(node, |expression, _| {
+        expression.transform_up(|part| match is_test(&part) {
+            true => join_one(part, &mut input, config).map(Transformed::yes),
+            false => Ok(Transformed::no(part)),
+        })
+    })?;
+    let node = node.data.map_children(|_| Ok(Transformed::yes(LogicalPlan::clone(&input))))?.data.recompute_schema()?;
+
+    // A window and a sort pass their input's columns on, and so the marks.
+    LogicalPlanBuilder::from(node).project(columns)?.build().map(Transformed::yes)
+}
+
+/// Adds one mark to `input`, and returns the test's value. It lets DataFusion do so for a filter, and drops the filter.
+fn join_one(test: Expr, input: &mut Arc<LogicalPlan>, config: &dyn OptimizerConfig) -> Result<Expr> {
+    let filter = LogicalPlan::Filter(Filter::try_new(as_is(test), input.clone())?);
+    if let LogicalPlan::Projection(unmarked) = DecorrelatePredicateSubquery::new().rewrite(filter, config)?.data
+        && let LogicalPlan::Filter(marked) = &*unmarked.input
+    {
+        *input = marked.input.clone();
+        return Ok(marked.predicate.clone());
+    }
+    Err(to_engine(unsupported_subquery()))
+}

@@ -1,0 +1,44 @@
+//! `FROM runs WHERE ...`, as DuckDB allows. The parser takes a query that starts with FROM only if it ends there.
+
+use datafusion::sql::sqlparser::keywords::Keyword;
+use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
+
+fn keyword_of(token: &Token) -> Keyword {
+    if let Token::Word(word) = token { word.keyword } else { Keyword::NoKeyword }
+}
+
+/// Puts `SELECT *` before each FROM that starts a statement or a subquery with no SELECT of its own.
+pub fn add_selects(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+    let mut completed = Vec::with_capacity(tokens.len());
+    let mut last_two = [&Token::EOF, &Token::EOF];
+    for (at, token) in tokens.iter().enumerate() {
+        let starts_a_query = match last_two {
+            [function, Token::LParen] => keyword_of(function) != Keyword::TRIM,
+            [_, last] => *last == Token::EOF,
+        };
+        if starts_a_query && keyword_of(&token.token) == Keyword::FROM && !has_own_select(&tokens[at..]) {
+            let words = [Token::make_keyword("SELECT"), Token::Mul];
+            completed.extend(words.map(|word| TokenWithSpan::new(word, token.span)));
+        }
+        if !matches!(token.token, Token::Whitespace(_)) {
+            last_two = [last_two[1], &token.token];
+        }
+        completed.push(token.clone());
+    }
+    completed
+}
+
+/// Whether SELECT comes before the end of the query that these tokens start.
+fn has_own_select(tokens: &[TokenWithSpan]) -> bool {
+    let mut depth = 0;
+    for token in tokens {
+        match (&token.token, keyword_of(&token.token), depth) {
+            (Token::LParen, ..) => depth += 1,
+            (Token::RParen, _, 1..) => depth -= 1,
+            (_, Keyword::SELECT, 0) => return true,
+            (Token::RParen, ..) | (_, Keyword::UNION | Keyword::INTERSECT | Keyword::EXCEPT, 0) => return false,
+            _ => {}
+        }
+    }
+    false
+}

@@ -1,0 +1,73 @@
+"""Seeded random queries must give what DuckDB gives on passk's export of the same store.
+
+PASSK_QUERIES=5000:6000 tries those seeds in place of the usual ones.
+"""
+
+import os
+import random
+import subprocess
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+from random_sql import TABLES, Generator
+
+RUNS = [("a", "", "", ""), ("a", 0.25, "x", 1), ("b", 0.25, "", 2), ("b", "", "x", 2), ("c", 0.5, "a", "")]
+TASKS = ["t1", "t2", "t10", "a", "a-task-with-a-long-name"]
+HEADER = "model,temperature,label,step,task_id,passed,plus_passed,answer,selector,code,output_tokens"
+
+
+def write_samples(path, rng):
+    lines = [HEADER]
+    for run in RUNS:
+        for task in rng.sample(TASKS, 3):
+            for _ in range(rng.randint(1, 2)):
+                verdicts = [rng.random() < 0.6, rng.random() < 0.6]
+                details = [["", "7", "a", "x"], ["", 0.25, 0.5], ["", "x", "return a_longer_text"], ["", 0, 3]]
+                lines.append(",".join(map(str, [*run, task, *verdicts, *map(rng.choice, details)])))
+    path.write_text("\n".join(lines) + "\n")
+
+
+def build_store(binary, folder):
+    """Two ingests, so that a task's rows lie apart. One task is listed and never attempted."""
+    rng = random.Random(15)
+    (folder / "tasks.txt").write_text("\n".join([*TASKS, "b"]))
+    for name, flags in ("first.csv", ["--tasks", "tasks.txt"]), ("second.csv", ["--append"]):
+        write_samples(folder / name, rng)
+        subprocess.run([binary, "--store", "store", "ingest", name, *flags], cwd=folder, check=True)
+    subprocess.run([binary, "--store", "store", "export", "export"], cwd=folder, check=True)
+
+
+def as_bag(rows):
+    def plain(value):
+        return value if value is None or isinstance(value, str) else round(float(value), 9)
+
+    return Counter(tuple(map(plain, row)) for row in rows)
+
+
+def fault_in(binary, folder, peer, seed):
+    sql = Generator(random.Random(seed)).query()
+    expected = as_bag(peer.cursor().execute(sql).fetchall())
+    command = [binary, "--store", folder / "store", "sql", "--format", "parquet", sql]
+    done = subprocess.run(command, capture_output=True, timeout=100)
+    if done.returncode:
+        return f"seed {seed}: {sql}\n  {done.stderr.decode()[:300]}"
+    found = as_bag(zip(*(column.to_pylist() for column in pq.read_table(pa.py_buffer(done.stdout)).columns), strict=True))
+    if found != expected:
+        return f"seed {seed}: {sql}\n  lacks {list(expected - found)[:3]}, and has {list(found - expected)[:3]} too many"
+    return None
+
+
+def test_random_queries_agree_with_duckdb(tmp_path):
+    binary = os.environ["PASSK_BINARY"]
+    build_store(binary, tmp_path)
+    peer = duckdb.connect()
+    for table in TABLES:
+        peer.execute(f"CREATE TABLE {table} AS FROM '{tmp_path}/export/{table}.parquet'")
+
+    seeds = range(*map(int, os.environ.get("PASSK_QUERIES", "0:600").split(":")))
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        faults = [fault for fault in pool.map(lambda seed: fault_in(binary, tmp_path, peer, seed), seeds) if fault]
+    assert not faults, f"{len(faults)} of {len(seeds)} differ:\n" + "\n".join(sorted(faults, key=len)[:12])
