@@ -147,8 +147,7 @@ fn a_plan_that_doubles_at_each_step_is_refused() {
 
 #[test]
 fn an_expression_that_doubles_at_each_step_is_worked_out() {
-    let query = (0..40).fold("SELECT value AS x FROM range(2)".to_owned(), |inner, _| {
-        format!("SELECT x + x AS x FROM ({inner})")
-    });
+    let query = (0..40)
+        .fold("SELECT value AS x FROM range(2)".to_owned(), |inner, _| format!("SELECT x + x AS x FROM ({inner})"));
     Lab::new().expect(&format!("SELECT max(x) FROM ({query})"), json!([[1_u64 << 40]]));
 }

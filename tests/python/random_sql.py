@@ -218,7 +218,7 @@ class Generator:
         own_keys = ", ".join(f"{alias}.{key} AS k{at}" for at, (_, alias) in enumerate(sides))
         where = f" WHERE {key} IS {self.pick('', 'NOT ')}NULL" * self.maybe(0.3)
         return self.pick(
-            f"SELECT * FROM {sql}{where}",
+            f"SELECT {key}, r0, r1 FROM (SELECT * FROM {sql}{where})",
             f"SELECT {key} AS k, {own_keys} FROM {sql}{where}",
             f"SELECT {key}, count(*) FROM {sql}{where} GROUP BY {key}",
         )
@@ -233,7 +233,7 @@ class Generator:
         total = f"ORDER BY {order}, run, suite, task_id, sample"
         window = self.pick("", f"{total} {frame}" if frame else f"ORDER BY {order}")
         call = self.pick(
-            lambda: f"{self.aggregate(scope).replace('DISTINCT ', '', 1)} OVER (PARTITION BY {keys} {window})",
+            lambda: f"{self.aggregate(scope).replace('(DISTINCT ', '(')} OVER (PARTITION BY {keys} {window})",
             lambda: f"sum(selector) OVER (PARTITION BY {keys} {window})",
             lambda: f"{self.pick('rank()', 'dense_rank()')} OVER (PARTITION BY {keys} ORDER BY {order})",
             lambda: f"{self.pick('row_number()', 'lag(answer)')} OVER (PARTITION BY {keys} {total})",
@@ -241,6 +241,33 @@ class Generator:
         where = f" WHERE {self.condition(scope, 1)}" * self.maybe(0.5)
         return f"SELECT run, suite, task_id, sample, {call} AS v FROM outcomes {alias}{where}"
 
+    def layered(self):
+        """Steps on top of one another, each with the same column names. A step is often the one before it again."""
+        scope = [("text", "v0"), ("whole", "v1"), ("whole", "v2")]
+        sql, step = self.plain([kind for kind, _ in scope]), None
+        for _ in range(self.rng.randint(1, 4)):
+            step = step if step and self.maybe(0.3) else self.step(scope)
+            sql = step.replace("$rows", f"({sql}) {self.pick('', '', 'same')}")
+        return sql
+
+    def step(self, scope):
+        values = ", ".join(f"{self.value(scope, kind, 2)} AS {name}" for kind, name in scope)
+        condition = self.condition(scope, 1, subqueries=False)
+        order = ", ".join(f"{name} {self.pick('', 'DESC', 'NULLS FIRST')}" for _, name in self.rng.sample(scope, 3))
+        whole = self.pick("count(*)", "count(DISTINCT v2)", "max(v2)", "CAST(sum(v1) AS BIGINT)")
+        return self.pick(
+            f"SELECT {values} FROM $rows",
+            "SELECT v0, v2 + 1 AS v1, v1 + v1 AS v2 FROM $rows",
+            f"SELECT {self.pick('*', 'DISTINCT *')} FROM $rows WHERE {condition}",
+            f"SELECT * FROM $rows ORDER BY {order} LIMIT {self.pick(1, 3, 8)} OFFSET {self.pick(0, 0, 2)}",
+            f"SELECT v0, count(v1) AS v1, {whole} + 1 AS v2 FROM $rows GROUP BY {self.pick('v0', '1', 'ROLLUP (v0)')}",
+            f"SELECT max(v0) AS v0, count(v1) AS v1, {whole} AS v2 FROM $rows",
+            f"SELECT v0, v1, {self.pick('count(v2)', 'rank()')} OVER (PARTITION BY v0 ORDER BY v1) AS v2 FROM $rows",
+            f"SELECT * FROM $rows QUALIFY row_number() OVER (PARTITION BY v0 ORDER BY {order}) <= 2",
+            f"SELECT * FROM $rows {self.pick('UNION', 'UNION ALL')} SELECT 'a', 1, NULL",
+            f"WITH w AS (SELECT * FROM $rows) SELECT a.v0, b.v1, a.v2 FROM w a {self.pick(*JOINS)} w b ON a.v2 = b.v1 + 1",
+        )
+
     def query(self):
         kinds = [self.plain, self.plain, self.grouped, self.grouped, self.set_operation, self.using, self.windowed]
-        return self.pick(*kinds, self.tests_as_values)
+        return self.pick(*kinds, self.tests_as_values, self.layered, self.layered)

@@ -54,16 +54,18 @@ def fault_in(binary, folder, peer, seed):
     done = subprocess.run(command, capture_output=True, timeout=100)
     if done.returncode:
         return f"seed {seed}: {sql}\n  {done.stderr.decode()[:300]}"
-    found = as_bag(zip(*(column.to_pylist() for column in pq.read_table(pa.py_buffer(done.stdout)).columns), strict=True))
+    columns = pq.ParquetFile(pa.BufferReader(done.stdout)).read().columns
+    found = as_bag(zip(*(column.to_pylist() for column in columns), strict=True))
     if found != expected:
-        return f"seed {seed}: {sql}\n  lacks {list(expected - found)[:3]}, and has {list(found - expected)[:3]} too many"
+        return f"seed {seed}: {sql}\n  lacks {list(expected - found)[:3]}; has {list(found - expected)[:3]} too many"
     return None
 
 
 def test_random_queries_agree_with_duckdb(tmp_path):
     binary = os.environ["PASSK_BINARY"]
     build_store(binary, tmp_path)
-    peer = duckdb.connect()
+    # DuckDB does not promise that `n <> 0 AND` guards a division.
+    peer = duckdb.connect(config={"error_on_division_by_zero": False})
     for table in TABLES:
         peer.execute(f"CREATE TABLE {table} AS FROM '{tmp_path}/export/{table}.parquet'")
 

@@ -1,9 +1,10 @@
-//! `IN (subquery)` and `EXISTS` as values, in a SELECT list or an aggregate. DataFusion runs them only in WHERE.
+//! Subqueries where DataFusion does not run them: `IN` and `EXISTS` outside WHERE, and a correlated value within an
+//! aggregate.
 
 use std::sync::Arc;
 
-use datafusion::common::Result;
 use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::common::{Column, Result};
 use datafusion::logical_expr::{Expr, Filter, LogicalPlan, LogicalPlanBuilder};
 use datafusion::optimizer::decorrelate_predicate_subquery::DecorrelatePredicateSubquery;
 use datafusion::optimizer::{OptimizerConfig, OptimizerRule};
@@ -16,7 +17,32 @@ fn is_test(expression: &Expr) -> bool {
     matches!(expression, Expr::InSubquery(_) | Expr::Exists(_))
 }
 
-/// Joins each such subquery to the node's input, as a column that marks the rows with a match.
+/// Has the input of an aggregate work out each of its correlated values, `ANY`s and `ALL`s, as a further column.
+pub fn move_values_down(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
+    let is_value = |part: &Expr| match part {
+        Expr::ScalarSubquery(value) => !value.outer_ref_columns.is_empty(),
+        other => matches!(other, Expr::SetComparison(_)),
+    };
+    if !matches!(node, LogicalPlan::Aggregate(_)) || !has_expression(&node, is_value) {
+        return Ok(Transformed::no(node));
+    }
+
+    let input = node.inputs()[0].clone();
+    let mut columns: Vec<Expr> = input.schema().columns().into_iter().map(Expr::from).collect();
+    let mut move_down = |part: Expr| {
+        if !is_value(&part) {
+            return Ok(Transformed::no(part));
+        }
+        let name = format!("#value{}", columns.len());
+        columns.push(part.alias(&name));
+        Ok(Transformed::yes(Column::new_unqualified(name).into()))
+    };
+    let node = rewrite_expressions(node, |expression, _| expression.transform_down(&mut move_down))?.data;
+    let input = LogicalPlanBuilder::from(input).project(columns)?.build()?;
+    node.map_children(|_| Ok(Transformed::yes(input.clone())))
+}
+
+/// Joins each `IN` and `EXISTS` to the node's input, as a column that marks the rows with a match.
 pub fn join_subqueries(node: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
     let computes_values = matches!(
         node,

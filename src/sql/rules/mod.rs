@@ -9,6 +9,7 @@ pub mod guards;
 mod in_lists;
 mod join_keys;
 mod marks;
+mod projections;
 mod pushdown;
 #[cfg(feature = "cluster")]
 pub mod scalar_subqueries;
@@ -35,7 +36,7 @@ pub fn with_rules(builder: SessionStateBuilder) -> SessionStateBuilder {
 
     let mut optimizer_rules: Vec<Arc<dyn OptimizerRule + Send + Sync>> = Vec::new();
     for rule in Optimizer::new().rules {
-        let ours = |name, rewrite, order| Arc::new(Rule { name, rewrite, order });
+        let ours = |name, rewrite, order| Arc::new(Rule { name, rewrite, order: Some(order) });
         match rule.name() {
             "simplify_expressions" => {
                 optimizer_rules.push(ours("shield_lists", in_lists::shield, ApplyOrder::BottomUp));
@@ -50,6 +51,13 @@ pub fn with_rules(builder: SessionStateBuilder) -> SessionStateBuilder {
             }
             "push_down_filter" => {
                 optimizer_rules.push(ours("push_down_filter", pushdown::push_down_filter, ApplyOrder::TopDown));
+            }
+            "optimize_projections" => {
+                optimizer_rules.push(Arc::new(Rule {
+                    name: "optimize_projections",
+                    rewrite: projections::optimize,
+                    order: None,
+                }));
             }
             _ => optimizer_rules.push(rule),
         }
@@ -81,7 +89,8 @@ impl AnalyzerRule for Meaning {
             using::remove_marker(node)
                 .transform_data(set_operations::count_repeats)?
                 .transform_data(guards::guard_arguments)?
-                .transform_data(subqueries::heed_nulls)
+                .transform_data(subqueries::heed_nulls)?
+                .transform_data(marks::move_values_down)
         };
         plan.transform_up_with_subqueries(rewrite).data()
     }
@@ -96,7 +105,8 @@ impl AnalyzerRule for Meaning {
 struct Rule {
     name: &'static str,
     rewrite: Rewrite,
-    order: ApplyOrder,
+    /// None for a rewrite that takes the whole plan.
+    order: Option<ApplyOrder>,
 }
 
 impl OptimizerRule for Rule {
@@ -105,7 +115,7 @@ impl OptimizerRule for Rule {
     }
 
     fn apply_order(&self) -> Option<ApplyOrder> {
-        Some(self.order)
+        self.order
     }
 
     fn rewrite(&self, plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {

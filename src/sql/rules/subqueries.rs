@@ -57,9 +57,11 @@ fn as_in_subquery(expression: Expr) -> Result<Expr> {
         Expr::SetComparison(test) => match (test.op, test.quantifier) {
             (Operator::Eq, SetQuantifier::Any) => Expr::InSubquery(InSubquery::new(test.expr, test.subquery, false)),
             (Operator::NotEq, SetQuantifier::All) => Expr::InSubquery(InSubquery::new(test.expr, test.subquery, true)),
-            // The two sides are told apart by their tables' names, which may be the same.
+            // The two sides are told apart by their names, which may be the same.
             _ => {
-                let subquery = extended(&test.subquery, |rows| rows.alias("#each"))?;
+                let renamed =
+                    test.subquery.subquery.schema().columns().into_iter().map(|own| Expr::from(own).alias("#each"));
+                let subquery = extended(&test.subquery, |rows| rows.project(renamed))?;
                 Expr::SetComparison(SetComparison { subquery, ..test })
             }
         },

@@ -10,11 +10,12 @@ use datafusion::common::{Column, NullEquality, Result, plan_datafusion_err};
 use datafusion::functions::core::expr_fn::coalesce;
 use datafusion::logical_expr::expr_rewriter::normalize_col;
 use datafusion::logical_expr::planner::{PlannedRelation, RelationPlanner, RelationPlannerContext, RelationPlanning};
+use datafusion::logical_expr::utils::find_aggregate_exprs;
 use datafusion::logical_expr::{Expr, Join, JoinConstraint, JoinType, LogicalPlan, LogicalPlanBuilder};
 use datafusion::sql::sqlparser::ast::{self, JoinOperator, TableFactor, TableWithJoins};
 
 use crate::sql::names::normal_name;
-use crate::sql::syntax::using::{BRACKET, BRACKET_UNDER_STAR};
+use crate::sql::syntax::using::{BRACKET, BRACKET_UNDER_STAR, BRACKET_WITH_WHERE};
 
 /// The table that a merged key seems to be of. It sorts before any name that needs no quotes.
 const MERGED: &str = "#";
@@ -25,16 +26,32 @@ pub struct UsingJoins;
 
 impl RelationPlanner for UsingJoins {
     fn plan_relation(&self, table: TableFactor, context: &mut dyn RelationPlannerContext) -> Result<RelationPlanning> {
-        match table {
-            TableFactor::NestedJoin { table_with_joins, alias: Some(alias) }
-                if [BRACKET, BRACKET_UNDER_STAR].contains(&&*alias.name.value) && table_with_joins.joins.len() == 1 =>
+        let plan = match table {
+            TableFactor::NestedJoin { table_with_joins: tables, alias: Some(alias) }
+                if [BRACKET, BRACKET_UNDER_STAR, BRACKET_WITH_WHERE].contains(&&*alias.name.value)
+                    && tables.joins.len() == 1 =>
             {
-                let plan = plan_join(*table_with_joins, alias.name.value == BRACKET_UNDER_STAR, context)?;
-                Ok(RelationPlanning::Planned(Box::new(PlannedRelation::new(plan, None))))
+                match &*alias.name.value {
+                    BRACKET_WITH_WHERE => plan_where(*tables, context)?,
+                    name => plan_join(*tables, name == BRACKET_UNDER_STAR, context)?,
+                }
             }
-            other => Ok(RelationPlanning::Original(Box::new(other))),
-        }
+            other => return Ok(RelationPlanning::Original(Box::new(other))),
+        };
+        Ok(RelationPlanning::Planned(Box::new(PlannedRelation::new(plan, None))))
     }
+}
+
+fn plan_where(mut tables: TableWithJoins, context: &mut dyn RelationPlannerContext) -> Result<LogicalPlan> {
+    let TableFactor::TableFunction { expr: condition, .. } = tables.joins.remove(0).relation else {
+        return Err(plan_datafusion_err!("the name {BRACKET_WITH_WHERE} is reserved"));
+    };
+    let rows = context.plan(tables.relation)?;
+    let condition = context.sql_to_expr(condition, rows.schema())?;
+    if !find_aggregate_exprs([&condition]).is_empty() {
+        return Err(plan_datafusion_err!("WHERE cannot have an aggregate; use HAVING"));
+    }
+    LogicalPlanBuilder::from(rows).filter(condition)?.build()
 }
 
 /// A column that both sides have.

@@ -5,6 +5,7 @@
 
 pub mod from_first;
 mod ignored;
+mod order_by;
 mod precedence;
 mod sample;
 mod similar;
@@ -34,6 +35,7 @@ impl VisitorMut for Mender {
 
     fn post_visit_query(&mut self, query: &mut Query) -> ControlFlow<Error> {
         fetch_as_limit(query);
+        order_by::bracket_groups(query);
         stop_on_error(ignored::check_query(query))
     }
 

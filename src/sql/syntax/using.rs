@@ -11,10 +11,21 @@ pub const BRACKET: &str = "#using";
 /// The same, where `*` may have to show the join's keys.
 pub const BRACKET_UNDER_STAR: &str = "#using *";
 
+/// The name of a bracket that joins all of FROM to the WHERE, as if that were a table function. DataFusion would find
+/// a key's bare name ambiguous there.
+pub const BRACKET_WITH_WHERE: &str = "#where";
+
 /// Brackets the joins in a FROM clause.
 pub fn bracket_in_select(select: &mut Select) {
     let has_star = select.projection.iter().any(|item| matches!(item, SelectItem::Wildcard(_)));
+    let has_keys = matches!(&select.from[..], [only] if only.joins.iter().any(is_by_names));
     select.from.iter_mut().for_each(|tables| bracket(tables, if has_star { BRACKET_UNDER_STAR } else { BRACKET }));
+
+    if let Some(condition) = select.selection.take_if(|_| has_keys) {
+        let relation = TableFactor::TableFunction { expr: condition, alias: None };
+        let join = Join { relation, global: false, join_operator: JoinOperator::Join(JoinConstraint::None) };
+        join_in_bracket(&mut select.from[0], join, BRACKET_WITH_WHERE);
+    }
 }
 
 /// Brackets the joins within the user's own brackets.
@@ -26,18 +37,19 @@ pub fn bracket_in_brackets(table: &mut TableFactor) {
 
 fn bracket(tables: &mut TableWithJoins, name: &str) {
     for join in mem::take(&mut tables.joins) {
-        if !is_by_names(&join) {
-            tables.joins.push(join);
-            continue;
-        }
-        let left = TableWithJoins { relation: tables.relation.clone(), joins: mem::take(&mut tables.joins) };
-        let left = TableFactor::NestedJoin { table_with_joins: Box::new(left), alias: None };
-        let name = Ident::with_quote('"', name);
-        tables.relation = TableFactor::NestedJoin {
-            table_with_joins: Box::new(TableWithJoins { relation: left, joins: vec![join] }),
-            alias: Some(TableAlias { explicit: true, name, columns: Vec::new(), at: None }),
-        };
+        if is_by_names(&join) { join_in_bracket(tables, join, name) } else { tables.joins.push(join) }
     }
+}
+
+/// Turns `tables` into `((tables) JOIN ...) AS name`.
+fn join_in_bracket(tables: &mut TableWithJoins, join: Join, name: &str) {
+    let left = TableWithJoins { relation: tables.relation.clone(), joins: mem::take(&mut tables.joins) };
+    let left = TableFactor::NestedJoin { table_with_joins: Box::new(left), alias: None };
+    let name = Ident::with_quote('"', name);
+    tables.relation = TableFactor::NestedJoin {
+        table_with_joins: Box::new(TableWithJoins { relation: left, joins: vec![join] }),
+        alias: Some(TableAlias { explicit: true, name, columns: Vec::new(), at: None }),
+    };
 }
 
 fn is_by_names(join: &Join) -> bool {
