@@ -51,8 +51,10 @@
 //!
 //! 1. `sql::parse` makes a syntax tree, and `sql::needs` reads from it which tables are wanted.
 //! 2. `disk` takes a snapshot of the catalog, and a shared lock that keeps its files in place.
-//! 3. `sql::planner` plans the statement with DataFusion. An analysis is a file in queries/, inlined as a view.
+//! 3. `sql::planner` plans the statement with DataFusion, whose faults `sql::syntax` and `sql::rules` mend. An
+//!    analysis is a file in queries/, inlined as a view.
 //! 4. `sql::scan` chooses stretches of files by the filters on run fields, and `disk` reads and checks only those.
+//!    `sql::runwise` joins them a few runs at a time.
 //! 5. `sql::functions` hand each task's counts to `stats`, and batches reach the caller as they are ready.
 
 #![deny(unsafe_code)]

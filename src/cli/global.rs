@@ -22,7 +22,7 @@ pub struct Global {
     /// The most threads to work on [default: one for each core]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
-    /// The memory that a query may use before it spills to disk, such as 2G
+    /// The memory that a query may use before it spills to disk, such as 2G [default: 75% of the machine's]
     #[arg(long, global = true, value_name = "SIZE", value_parser = parse_size)]
     pub memory_limit: Option<u64>,
     /// Let S3 credentials come from this machine's role

@@ -4,7 +4,6 @@ use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, Wake};
 
 use datafusion::catalog::CatalogProviderList;
-use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::{SessionStateBuilder, SessionStateDefaults};
 use datafusion::prelude::SessionConfig;
@@ -12,8 +11,9 @@ use tokio::runtime::Runtime;
 
 use super::errors::{engine_failed, from_engine};
 use super::functions::{aggregate_functions, scalar_functions};
-use super::memory::Budget;
+use super::memory::{Budget, MERGED_FILES};
 use super::notes::Notes;
+use super::pool::SparingPool;
 use crate::error::Result;
 
 /// The catalog that our tables are in, to DataFusion.
@@ -92,13 +92,15 @@ impl Engine {
         // The logical and the physical plan can differ on whether a CASE may be NULL, which does no harm.
         options.execution.skip_physical_aggregate_schema_check = true;
         options.execution.sort_spill_reservation_bytes = self.budget().for_merging();
+        // Batches under this size are sorted as one, which needs a second copy of them and cannot spill.
+        options.execution.sort_in_place_threshold_bytes = (self.budget().for_merging() / 4).min(1 << 20);
 
-        let pool = Arc::new(FairSpillPool::new(self.budget().for_operators()));
-        let resources = RuntimeEnvBuilder::new().with_memory_pool(pool).build_arc().map_err(from_engine)?;
+        let pool = Arc::new(SparingPool::new(self.budget().for_operators()));
+        let resources = RuntimeEnvBuilder::new().with_memory_pool(pool).with_max_spill_merge_fan_in(MERGED_FILES);
         Ok(with_functions(SessionStateBuilder::new(), notes)
             .with_config(config)
             .with_catalog_list(catalogs)
-            .with_runtime_env(resources))
+            .with_runtime_env(resources.build_arc().map_err(from_engine)?))
     }
 }
 

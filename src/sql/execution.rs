@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::common::{DataFusionError, Result};
-use datafusion::execution::{SendableRecordBatchStream, SessionState, TaskContext};
+use datafusion::execution::{SendableRecordBatchStream, SessionState};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{ExecutionPlan, execute_stream};
 use datafusion::physical_planner::{DefaultPhysicalPlanner, PhysicalPlanner};
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::memory::Budget;
+use super::memory::{BATCH_ROWS, Budget};
 use super::runwise::exec::RunWiseExec;
 use super::scan::exec::ScanExec;
 
@@ -46,8 +46,15 @@ pub async fn start(plan: LogicalPlan, state: Arc<SessionState>, budget: Budget) 
 
 async fn start_once(plan: &LogicalPlan, state: &SessionState, budget: Budget) -> Result<SendableRecordBatchStream> {
     let physical = physical_plan(plan, state).await?;
-    let config = state.config().clone().with_batch_size(budget.batch_rows(widest_row(&physical)?));
-    execute_stream(physical, Arc::new(TaskContext::from(state).with_session_config(config)))
+    let batch_rows = budget.batch_rows(widest_row(&physical)?);
+    if batch_rows == BATCH_ROWS {
+        return execute_stream(physical, state.task_ctx());
+    }
+
+    // Some operators take the size of their batches when they are planned.
+    let mut narrower = state.clone();
+    *narrower.config_mut() = state.config().clone().with_batch_size(batch_rows);
+    execute_stream(physical_plan(plan, &narrower).await?, narrower.task_ctx())
 }
 
 /// The bytes of text in the widest rows that the plan reads.

@@ -10,6 +10,9 @@ const USUAL_SHARE: f64 = 0.75;
 /// The most rows in a batch.
 pub const BATCH_ROWS: usize = 8192;
 
+/// How many spilled files are merged at once. With no limit, the first merge to start takes all the memory.
+pub const MERGED_FILES: usize = 8;
+
 static USUAL_LIMIT: LazyLock<u64> = LazyLock::new(|| {
     let mut system = System::new();
     system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());

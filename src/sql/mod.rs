@@ -30,6 +30,7 @@ pub mod param;
 mod parse;
 mod picked_runs;
 mod planner;
+mod pool;
 pub mod rows;
 mod rules;
 mod runwise;

@@ -20,7 +20,7 @@ use crate::error::{Error, Result};
 use crate::model::values::json_value;
 
 /// Parquet's row groups end at this size.
-const GROUP_BYTES: usize = 64 << 20;
+const GROUP_BYTES: usize = 16 << 20;
 
 type Batches<'a> = &'a mut dyn Iterator<Item = Result<RecordBatch>>;
 

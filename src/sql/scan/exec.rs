@@ -106,8 +106,11 @@ impl ExecutionPlan for ScanExec {
         Ok(Arc::new(Statistics::new_unknown(&self.schema()).with_num_rows(Precision::Inexact(rows))))
     }
 
-    fn execute(&self, partition: usize, _: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        let batches = self.scan.read(self.partitions.start + partition, self.filter.clone(), BATCH_ROWS);
+    fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+        // The query's batches are sized for its widest rows, which is too small for a scan with no long column.
+        let batch_rows =
+            if self.scan.loads.widest_row > 0 { context.session_config().batch_size() } else { BATCH_ROWS };
+        let batches = self.scan.read(self.partitions.start + partition, self.filter.clone(), batch_rows);
         let batches = futures::stream::iter(batches.map(|next| next.map(|rows| rows.batch).map_err(to_engine)));
         Ok(make_cooperative(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches))))
     }
