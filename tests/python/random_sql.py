@@ -265,7 +265,8 @@ class Generator:
             f"SELECT v0, v1, {self.pick('count(v2)', 'rank()')} OVER (PARTITION BY v0 ORDER BY v1) AS v2 FROM $rows",
             f"SELECT * FROM $rows QUALIFY row_number() OVER (PARTITION BY v0 ORDER BY {order}) <= 2",
             f"SELECT * FROM $rows {self.pick('UNION', 'UNION ALL')} SELECT 'a', 1, NULL",
-            f"WITH w AS (SELECT * FROM $rows) SELECT a.v0, b.v1, a.v2 FROM w a {self.pick(*JOINS)} w b ON a.v2 = b.v1 + 1",
+            "WITH w AS (SELECT * FROM $rows) "
+            f"SELECT a.v0, b.v1, a.v2 FROM w a {self.pick(*JOINS)} w b ON a.v2 = b.v1 + 1",
         )
 
     def query(self):
