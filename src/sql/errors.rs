@@ -25,8 +25,6 @@ pub fn to_engine_as_text(message: impl Display) -> DataFusionError {
 
 /// Our error for one of DataFusion's. It is a function, and not `From`, to keep DataFusion out of the public API.
 pub fn from_engine(error: DataFusionError) -> Error {
-        eprintln!("{error}");
-    }
     let mut causes = iter::successors(Some(&error as &(dyn std::error::Error + 'static)), |cause| cause.source());
     if let Some(ours) = causes.find_map(|cause| cause.downcast_ref::<Error>()) {
         return ours.clone();
