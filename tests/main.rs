@@ -22,6 +22,7 @@ mod merging;
 mod more_harnesses;
 mod operations;
 mod own_tables;
+mod packed_code;
 mod paper;
 mod past_limits;
 mod released;

@@ -137,8 +137,8 @@ fn a_damaged_or_misleading_export_is_refused() {
     let resealed = |from: &str, to: &str| {
         let mut json: Value = serde_json::from_str(&manifest).unwrap();
         json["catalog"] = serde_json::from_str(&json["catalog"].to_string().replace(from, to)).unwrap();
-        let hash = <sha2::Sha256 as sha2::Digest>::digest(json["catalog"].to_string());
-        json["catalog_sha256"] = hash.iter().map(|byte| format!("{byte:02x}")).collect::<String>().into();
+        let hash = ring::digest::digest(&ring::digest::SHA256, json["catalog"].to_string().as_bytes());
+        json["catalog_sha256"] = hex::encode(hash).into();
         json.to_string()
     };
     let altered = [

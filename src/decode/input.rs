@@ -8,11 +8,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use encoding_rs::Encoding;
-use sha2::{Digest, Sha256};
 
 use super::text::{Stream, decode, head, read_whole};
 use crate::error::{Error, InFile, Result};
 use crate::limits;
+use crate::model::hash::Sha256;
 use crate::pool::lock;
 use crate::progress::Progress;
 
@@ -102,7 +102,7 @@ impl Input {
         if hashed < self.size {
             io::copy(&mut BufReader::with_capacity(READ_BYTES, self.cursor(hashed)), &mut io::sink())?;
         }
-        Ok(hex::encode(lock(&self.hashed).hash.clone().finalize()))
+        Ok(lock(&self.hashed).hash.hex())
     }
 
     fn compression(self: &Arc<Self>) -> Result<Option<Compression>> {

@@ -5,6 +5,11 @@ use std::mem;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::pages::{PAGE_BYTES, TextPage, column_chunk};
+use super::place::{NewFile, Place};
+use crate::error::Result;
+use crate::model::hash::Sha256;
+use crate::model::tables::{FORMAT, Kind};
 use arrow::datatypes::Schema;
 use parquet::arrow::ArrowSchemaConverter;
 use parquet::arrow::arrow_writer::ArrowColumnChunk;
@@ -14,16 +19,14 @@ use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPrope
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::ColumnPath;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
-
-use super::place::{NewFile, Place};
-use crate::error::Result;
-use crate::model::tables::{FORMAT, Kind};
 
 /// The footer's note that holds the file's format.
 pub const FORMAT_KEY: &str = "passk.format";
 /// The footer's note that holds the CRC-32 of each column chunk, as 8 hex digits, row group after row group.
 pub const CHECKSUMS_KEY: &str = "passk.crc32";
+
+/// The column of `samples` that holds most of a store's bytes.
+const CODE: &str = "code";
 
 /// A store's files end here, which keeps the footer that a query must read small.
 const FILE_GROUPS: usize = 128;
@@ -97,11 +100,11 @@ pub fn start_parquet(schema: &Schema, statistics: EnabledStatistics) -> Result<S
         .set_statistics_enabled(statistics)
         .set_offset_index_disabled(true)
         .set_data_page_row_count_limit(128 << 10)
-        .set_data_page_size_limit(256 << 10)
+        .set_data_page_size_limit(PAGE_BYTES)
         .set_write_batch_size(512)
         // Programs seldom repeat, so a dictionary of them only costs time.
-        .set_column_dictionary_enabled(ColumnPath::from("code"), false)
-        .set_column_statistics_enabled(ColumnPath::from("code"), EnabledStatistics::None);
+        .set_column_dictionary_enabled(ColumnPath::from(CODE), false)
+        .set_column_statistics_enabled(ColumnPath::from(CODE), EnabledStatistics::None);
     let layout = ArrowSchemaConverter::new().convert(schema)?;
     Ok(SerializedFileWriter::new(Vec::new(), layout.root_schema_ptr(), Arc::new(properties.build()))?)
 }
@@ -122,14 +125,21 @@ impl OpenFile {
     pub fn create(place: &Place, name: String, kind: Kind, parquet: SerializedFileWriter<Vec<u8>>) -> Result<Self> {
         let out = place.create(&name)?;
         let file = DataFile { name, kind, rows: 0, bytes: 0, sha256: String::new(), footer_bytes: 0, footer_crc: 0 };
-        Ok(Self { parquet, out, hash: Sha256::new(), checksums: Vec::new(), file, parts: Vec::new() })
+        Ok(Self { parquet, out, hash: Sha256::default(), checksums: Vec::new(), file, parts: Vec::new() })
     }
 
-    /// Writes a row group that has been encoded. Its rows must then be given to [`OpenFile::assign_rows`].
-    pub fn append(&mut self, chunks: Vec<ArrowColumnChunk>) -> Result<()> {
+    /// Writes a row group that has been encoded. Any `code_pages` take the place of its chunk of code. Its rows must
+    /// then be given to [`OpenFile::assign_rows`].
+    pub fn append(&mut self, chunks: Vec<ArrowColumnChunk>, code_pages: &[&TextPage]) -> Result<()> {
         let mut group = self.parquet.next_row_group()?;
         for chunk in chunks {
-            chunk.append_to_row_group(&mut group)?;
+            let column = chunk.close().metadata.column_descr_ptr();
+            if !code_pages.is_empty() && column.path().parts() == [CODE] {
+                let (bytes, summary) = column_chunk(column, code_pages.iter().copied())?;
+                group.append_column(&bytes, summary)?;
+            } else {
+                chunk.append_to_row_group(&mut group)?;
+            }
         }
         let group = group.close()?;
 
@@ -176,7 +186,7 @@ impl OpenFile {
 
         self.file.footer_bytes = footer.len() as i64;
         self.file.footer_crc = crc(&footer);
-        self.file.sha256 = hex::encode(self.hash.finalize());
+        self.file.sha256 = self.hash.hex();
         self.out.finish()?;
         Ok(Written { file: self.file, parts: self.parts })
     }

@@ -12,7 +12,7 @@ use super::place::Place;
 use super::snapshot::{OpenSnapshot, Snapshot};
 use crate::error::{Error, InFile, Result};
 use crate::limits;
-use crate::model::names::sha256;
+use crate::model::hash::sha256;
 use crate::model::run::check_temperature;
 use crate::model::tables::{self, FORMAT, Kind};
 

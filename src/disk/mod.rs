@@ -16,6 +16,7 @@ mod chunks;
 pub mod data_file;
 pub mod folder;
 pub mod manifest;
+pub mod pages;
 pub mod parts;
 pub mod place;
 pub mod reader;

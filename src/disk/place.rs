@@ -8,13 +8,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bytes::Bytes;
-use sha2::{Digest, Sha256};
+
 use tempfile::NamedTempFile;
 
 use super::access::{Access, ListedFile, is_url};
 use super::bucket::Bucket;
 use crate::error::{Error, InFile, Result};
 use crate::fault;
+use crate::model::hash::Sha256;
 
 /// Where some files are.
 #[derive(Clone, Debug)]
@@ -79,14 +80,14 @@ impl Place {
     /// Copies a file's first `size` bytes, and returns their hash.
     pub fn copy(&self, name: &str, size: u64, to: &mut dyn Write) -> Result<String> {
         const STEP: u64 = 8 << 20;
-        let mut hash = Sha256::new();
+        let mut hash = Sha256::default();
         for start in (0..size).step_by(STEP as usize) {
             for bytes in self.read(name, std::slice::from_ref(&(start..size.min(start + STEP))))? {
                 hash.update(&bytes);
                 to.write_all(&bytes)?;
             }
         }
-        Ok(hex::encode(hash.finalize()))
+        Ok(hash.hex())
     }
 
     /// The files here. In a bucket, those in folders beneath too.

@@ -11,6 +11,7 @@ use parquet::file::properties::EnabledStatistics;
 
 use super::access::random_name;
 use super::data_file::{OpenFile, Owner, Written, start_parquet};
+use super::pages::TextPage;
 use super::place::Place;
 use crate::error::Result;
 use crate::model::tables::Kind;
@@ -46,14 +47,24 @@ pub struct TableWriter {
     schema: SchemaRef,
     factory: ArrowRowGroupWriterFactory,
     waiting: Mutex<Waiting>,
+    /// A row group's code is all in pages or all in batches, so the rows that have pages wait apart.
+    waiting_with_pages: Mutex<Waiting>,
     open: Mutex<Option<OpenFile>>,
     finished: Mutex<Vec<Written>>,
+}
+
+/// Rows of one owner.
+struct Rows {
+    owner: Owner,
+    batch: RecordBatch,
+    /// Their code, if the batch has NULLs in its place.
+    code_pages: Vec<TextPage>,
 }
 
 /// Batches that are too small for a row group so far.
 #[derive(Default)]
 struct Waiting {
-    batches: Vec<(Owner, RecordBatch)>,
+    batches: Vec<Rows>,
     rows: usize,
     bytes: usize,
 }
@@ -70,6 +81,7 @@ impl TableWriter {
             schema,
             factory,
             waiting: Mutex::default(),
+            waiting_with_pages: Mutex::default(),
             open: Mutex::default(),
             finished: Mutex::default(),
         })
@@ -77,17 +89,23 @@ impl TableWriter {
 
     /// Adds rows that belong to `owner`.
     pub fn push(&self, owner: Owner, batch: RecordBatch) -> Result<()> {
+        self.push_with_pages(owner, batch, Vec::new())
+    }
+
+    /// Adds rows of `samples` whose code may be compressed already. If so, the pages have a row for each of them.
+    pub fn push_with_pages(&self, owner: Owner, batch: RecordBatch, code_pages: Vec<TextPage>) -> Result<()> {
         let rows = batch.num_rows();
-        let bytes: usize = batch.columns().iter().map(size_in_memory).sum();
+        let page_sizes = code_pages.iter().map(|page| page.plain_bytes);
+        let bytes: usize = batch.columns().iter().map(size_in_memory).chain(page_sizes).sum();
         if rows == 0 {
             return Ok(());
         }
         if rows >= GROUP_ROWS || bytes >= GROUP_BYTES {
-            return self.write_group(&[(owner, batch)]);
+            return self.write_group(&[Rows { owner, batch, code_pages }]);
         }
 
-        let mut waiting = lock(&self.waiting);
-        waiting.batches.push((owner, batch));
+        let mut waiting = lock(if code_pages.is_empty() { &self.waiting } else { &self.waiting_with_pages });
+        waiting.batches.push(Rows { owner, batch, code_pages });
         waiting.rows += rows;
         waiting.bytes += bytes;
         if waiting.rows < GROUP_ROWS && waiting.bytes < 2 * GROUP_BYTES {
@@ -100,13 +118,14 @@ impl TableWriter {
         self.write_group(&full.batches)
     }
 
-    fn write_group(&self, batches: &[(Owner, RecordBatch)]) -> Result<()> {
+    fn write_group(&self, batches: &[Rows]) -> Result<()> {
         let chunks = self.encode(batches)?;
+        let code_pages: Vec<&TextPage> = batches.iter().flat_map(|rows| &rows.code_pages).collect();
 
         let mut open = lock(&self.open);
         let mut file = open.take().map_or_else(|| self.create_file(), Ok)?;
-        file.append(chunks)?;
-        for (owner, batch) in batches {
+        file.append(chunks, &code_pages)?;
+        for Rows { owner, batch, .. } in batches {
             file.assign_rows(*owner, batch.num_rows() as i64);
         }
         if !file.is_full() || matches!(self.destination, Destination::Export { .. }) {
@@ -121,9 +140,9 @@ impl TableWriter {
         Ok(())
     }
 
-    fn encode(&self, batches: &[(Owner, RecordBatch)]) -> Result<Vec<ArrowColumnChunk>> {
+    fn encode(&self, batches: &[Rows]) -> Result<Vec<ArrowColumnChunk>> {
         let mut writers = self.factory.create_column_writers(0)?;
-        for (_, batch) in batches {
+        for Rows { batch, .. } in batches {
             // A nested column has a writer for each of its leaves.
             let mut writers = writers.iter_mut();
             for (field, column) in self.schema.fields().iter().zip(batch.columns()) {
@@ -145,9 +164,11 @@ impl TableWriter {
 
     /// Writes what is left, and returns the files, each synced.
     pub fn finish(&self) -> Result<Vec<Written>> {
-        let waiting = mem::take(&mut *lock(&self.waiting));
-        if !waiting.batches.is_empty() {
-            self.write_group(&waiting.batches)?;
+        for waiting in [&self.waiting, &self.waiting_with_pages] {
+            let batches = mem::take(&mut *lock(waiting)).batches;
+            if !batches.is_empty() {
+                self.write_group(&batches)?;
+            }
         }
 
         // An export has a file even for a table with no rows.

@@ -76,7 +76,8 @@ pub fn gather<'a>(
 
     // Rows stay in memory up to the size of the largest file, so that many small files do not add up to much.
     let largest = entries.iter().map(|entry| entry.size).max().unwrap_or(0);
-    let stage = Stage::new(scratch_folder.into(), (largest as usize).clamp(16 << 20, 256 << 20), pool.threads());
+    let mut stage = Stage::new(scratch_folder.into(), (largest as usize).clamp(16 << 20, 256 << 20), pool.threads());
+    stage.packs_code = !is_watching && !options.dry_run;
     let context = Context { stage: &stage, pool, options: &reading, select, paths, folder_notes: Mutex::default() };
 
     options.progress.start(entries.iter().map(|entry| entry.size).sum());

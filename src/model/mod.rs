@@ -1,5 +1,6 @@
 //! The words of the domain: runs, verdicts, and the tables that hold them.
 
+pub mod hash;
 pub mod names;
 pub mod run;
 pub mod settings;

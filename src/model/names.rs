@@ -3,8 +3,8 @@
 use std::cmp::Ordering;
 
 use icu_normalizer::ComposingNormalizerBorrowed;
-use sha2::{Digest, Sha256};
 
+use super::hash::hash_64;
 use super::verdict::PLUS;
 use crate::error::{Error, Result};
 use crate::limits;
@@ -32,17 +32,6 @@ pub fn folded(name: &str) -> String {
 /// Whether digits start with a zero that a number would lose, as in `007`.
 pub fn is_zero_padded(digits: &str) -> bool {
     digits.strip_prefix('0').is_some_and(|rest| rest.starts_with(|next: char| next.is_ascii_digit()))
-}
-
-/// The SHA-256 of some bytes, in hex.
-pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
-    hex::encode(Sha256::digest(bytes))
-}
-
-/// The first 64 bits of a text's SHA-256.
-pub fn hash_64(text: &str) -> u64 {
-    let digest: [u8; 32] = Sha256::digest(text).into();
-    u64::from_be_bytes(*digest.first_chunk().expect("32 bytes hold 8"))
 }
 
 /// [`hash_64`] in hex. Stores hold these, so it must never change.

@@ -16,7 +16,7 @@ use crate::disk::place::{PARTIAL, Place};
 use crate::disk::snapshot::{Needs, Snapshot};
 use crate::disk::writer::{Destination, TableWriter};
 use crate::error::{Error, ErrorKind, InFile, Result};
-use crate::model::names::sha256;
+use crate::model::hash::sha256;
 use crate::model::run::Doubt;
 use crate::model::tables::{self, Kind};
 use crate::model::values::plain_batch;

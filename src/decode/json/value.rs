@@ -118,6 +118,22 @@ impl<'a> Json<'a> {
         })
     }
 
+    /// Calls `each` with the members of a list's items, which must be objects. It passes over each item only once.
+    pub fn each_object(self, mut each: impl FnMut(&Object<'a>) -> Result<()>) -> Result<()> {
+        let mut parser = Parser::new(self.0);
+        let mut object = Object::default();
+        let mut more = parser.eat(b'[') && !parser.eat(b']');
+        while more {
+            if parser.peek() != Some(b'{') {
+                return Err(Self::read(&mut parser)?.wrong("an object"));
+            }
+            object.read(&mut parser)?;
+            each(&object)?;
+            more = parser.eat(b',');
+        }
+        Ok(())
+    }
+
     /// The items of what must be a list.
     pub fn list(self) -> Result<impl Iterator<Item = Json<'a>>> {
         if self.is_list() { Ok(self.items()) } else { Err(self.wrong("a list")) }

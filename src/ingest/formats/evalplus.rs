@@ -74,8 +74,8 @@ fn outcome(status: Json<'_>) -> Result<Outcome<'_>> {
 /// Since v0.2.1: an object for each sample.
 fn samples(out: &mut StageWriter<'_>, samples: Json<'_>) -> Result<()> {
     out.describe(&Tags::new())?;
-    for (number, sample) in (0..).zip(samples.items()) {
-        let sample = sample.object()?;
+    let mut number = 0;
+    samples.each_object(|sample| {
         let judged = |status: &str, inputs: &str| {
             let inputs = sample.get(inputs);
             let failed_tests = inputs.is_list().then(|| inputs.items().map(Json::canonical).collect());
@@ -87,8 +87,9 @@ fn samples(out: &mut StageWriter<'_>, samples: Json<'_>) -> Result<()> {
         if !sample.get("plus_status").is_null() {
             out.verdict(PLUS_ID, Key::Number(number), &judged("plus_status", "plus_fail_tests")?, &Sample::UNKNOWN)?;
         }
-    }
-    Ok(())
+        number += 1;
+        Ok(())
+    })
 }
 
 /// Before that: parallel lists of `[status, a flag for each test reached]`.

@@ -284,16 +284,20 @@ impl<'a> ResultFile<'a> {
         Ok(result)
     }
 
-    /// Calls `each` with every record and its line, on as many threads as `pool` has, each with its own state.
+    /// Calls `each` with every record and its line, on many threads, each with its own state. A thread calls
+    /// `skip_ahead` before a record that may not follow its last one.
     pub fn fold_records<S: Send>(
         &self,
-        pool: &Pool,
         start: impl Fn() -> S + Sync,
+        skip_ahead: impl Fn(&mut S) + Sync,
         each: impl Fn(&mut S, u64, &Object<'_>) -> Result<()> + Sync,
     ) -> Result<Vec<S>> {
         if let Shape::Lines(_) = self.shape {
-            let work = |state: &mut S, chunk: Chunk| chunk.records(|line, record| each(state, line, record));
-            return pool.fold(Chunks::new(self.text()?), start, work);
+            let work = |state: &mut S, chunk: Chunk| {
+                skip_ahead(state);
+                chunk.records(|line, record| each(state, line, record))
+            };
+            return self.context.pool.fold(Chunks::new(self.text()?), start, work);
         }
         let mut state = start();
         self.records(|line, record| each(&mut state, line, record))?;

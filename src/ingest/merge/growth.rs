@@ -4,14 +4,13 @@ use std::collections::{BTreeSet, HashMap};
 use std::io::{self, Read};
 use std::sync::Arc;
 
-use sha2::{Digest, Sha256};
-
 use crate::decode::input::Input;
 use crate::decode::lines::count_lines;
 use crate::decode::text::head;
 use crate::error::{Error, ErrorKind, InFile, Result};
 use crate::ingest::gather::Gathered;
 use crate::ingest::naming::contribution::{FilePiece, HeldBeginning};
+use crate::model::hash::Sha256;
 use crate::model::source::Source;
 
 /// Finds the sources that files start with. It hashes no byte of a file twice for the same question.
@@ -54,7 +53,7 @@ impl<'a> Beginnings<'a> {
             return Ok(());
         }
         let mut bytes = self.open(file)?.cursor(0);
-        let mut hash = Sha256::new();
+        let mut hash = Sha256::default();
         let mut block = Vec::new();
         let mut done = 0;
         for length in lengths {
@@ -65,7 +64,7 @@ impl<'a> Beginnings<'a> {
                 hash.update(&block);
                 done += wanted;
             }
-            self.hashes.insert((file, length), hex::encode(hash.clone().finalize()));
+            self.hashes.insert((file, length), hash.hex());
         }
         Ok(())
     }

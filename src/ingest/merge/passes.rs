@@ -43,7 +43,7 @@ pub fn resolve_tasks<'r>(
 ) -> Result<Totals> {
     let tasks = by_task(stage, rows);
     let mut keyed = KeyedTask::default();
-    let mut resolver = Resolver::new(draft);
+    let mut resolver = Resolver::new(stage, draft);
     let mut change = Totals::new(draft.suites.len());
     for (id, rows) in &tasks {
         let stored = draft.stored_task(id);

@@ -8,7 +8,9 @@ use super::keys::{KeyedRow, KeyedTask, Subject, overlap_with_stored};
 use super::resolved::{KeyColumns, NewSample, NewVerdict, ResolvedTask, Revision, Ruling};
 use super::stored::{SampleKey, StoredTask, StoredVerdict};
 use crate::error::{Error, Result};
+use crate::ingest::stage::Stage;
 use crate::ingest::stage::details::StagedSample;
+use crate::ingest::stage::pack::Unpacker;
 use crate::ingest::stage::row::{Body, KeyKind, Row};
 use crate::ingest::stage::values::{BASE_ID, FIRST_NAME, PLUS_ID};
 use crate::limits;
@@ -26,6 +28,7 @@ pub struct Resolver<'d, 'r> {
     /// A plus row of the task that has only its position to pair it with base.
     plus_by_position: Option<KeyedRow<'r>>,
     task: ResolvedTask<'r>,
+    unpacker: Unpacker<'d>,
 }
 
 /// All that is known of one sample.
@@ -48,9 +51,10 @@ impl SampleRows<'_, '_> {
 
 impl<'d, 'r> Resolver<'d, 'r> {
     /// A resolver for the tasks of this draft.
-    pub fn new(draft: &'r Draft) -> Self {
+    pub fn new(stage: &'d Stage, draft: &'r Draft) -> Self {
         let [base, plus] = [BASE_ID, PLUS_ID].map(|suite| draft.position(suite));
-        Self { draft, base, plus, task_id: "", plus_by_position: None, task: ResolvedTask::default() }
+        let unpacker = Unpacker::new(stage);
+        Self { draft, base, plus, task_id: "", plus_by_position: None, task: ResolvedTask::default(), unpacker }
     }
 
     /// Numbers the task's new samples, gives each suite its verdict, and counts.
@@ -173,7 +177,8 @@ impl<'d, 'r> Resolver<'d, 'r> {
         };
 
         if let Some(details) = details_of(rows) {
-            self.task.revise(Kind::Samples, 0, number, Revision::Fill(details.into_owned().into()));
+            let code = details.code.map(|code| self.unpacker.text(code)).transpose()?;
+            self.task.revise(Kind::Samples, 0, number, Revision::Fill(details.into_owned(code.as_deref()).into()));
         }
         let round = key.round;
         let key = self.keep_key(columns);

@@ -2,8 +2,11 @@
 
 use std::ops::Range;
 
+use super::pack::{LEAST_PACKED_BYTES, Packer};
 use super::piece::{BLOCK_BYTES, Block, HeldBytes, PieceId, Summary};
 use super::row::Row;
+use crate::disk::pages::PAGE_BYTES;
+use crate::error::Result;
 
 /// Encoded rows in the order they were written.
 #[derive(Default)]
@@ -15,6 +18,8 @@ pub struct Buffer {
     stretches: Vec<TaskStretch>,
     /// How often a row's task came before the last row's.
     returns: usize,
+    /// Whether other threads may have rows that come between its last row and its next.
+    pub is_interrupted: bool,
 }
 
 /// Consecutive rows of one task. Sorting moves these, and not single rows.
@@ -33,6 +38,7 @@ pub struct Cut {
     last_task: u32,
     rows: u64,
     bytes: Range<usize>,
+    plain_bytes: usize,
 }
 
 impl Cut {
@@ -43,6 +49,7 @@ impl Cut {
             last_task: self.last_task,
             rows: self.rows,
             bytes: sorted.slice(self.bytes),
+            plain_bytes: self.plain_bytes,
         }
     }
 }
@@ -63,9 +70,18 @@ impl Buffer {
         self.returns > 16
     }
 
+    /// Whether a row of this task would join the last stretch.
+    #[inline]
+    pub fn continues(&self, task: u32) -> bool {
+        let has_room = |last: &TaskStretch| ((last.end - last.start) as usize) < PAGE_BYTES;
+        !self.is_interrupted && self.stretches.last().is_some_and(|last| last.task == task && has_room(last))
+    }
+
     /// Adds a row, and returns the memory that it takes.
     #[inline]
     pub fn push(&mut self, row: &Row<'_>, code: &str) -> usize {
+        let continues = self.continues(row.task);
+        self.is_interrupted = false;
         let start = self.bytes.len();
         row.encode(code, &mut self.bytes);
         let end = self.bytes.len();
@@ -73,7 +89,7 @@ impl Buffer {
         self.summary.describes_samples |= row.known.describes_sample();
 
         match self.stretches.last_mut() {
-            Some(last) if last.task == row.task && start - (last.start as usize) < BLOCK_BYTES => {
+            Some(last) if continues => {
                 last.end = end as u32;
                 last.rows += 1;
                 end - start
@@ -87,16 +103,23 @@ impl Buffer {
     }
 
     /// Moves the rows to the end of `sorted`, in order of task, and adds the blocks they make to `cuts`.
-    pub fn drain_sorted(&mut self, sorted: &mut Vec<u8>, cuts: &mut Vec<Cut>) {
+    pub fn drain_sorted(&mut self, packer: &mut Packer<'_>, sorted: &mut Vec<u8>, cuts: &mut Vec<Cut>) -> Result<()> {
         self.stretches.sort_unstable();
         for TaskStretch { task, start, end, rows } in self.stretches.drain(..) {
             let from = sorted.len();
-            sorted.extend_from_slice(&self.bytes[start as usize..end as usize]);
+            let encoded = &self.bytes[start as usize..end as usize];
+            if self.summary.describes_samples && encoded.len() >= LEAST_PACKED_BYTES {
+                packer.copy(encoded, sorted)?;
+            } else {
+                sorted.extend_from_slice(encoded);
+            }
+
             match cuts.last_mut() {
-                Some(cut) if cut.piece == self.piece && cut.bytes.len() < BLOCK_BYTES => {
+                Some(cut) if cut.piece == self.piece && cut.plain_bytes < BLOCK_BYTES => {
                     cut.last_task = task;
                     cut.rows += u64::from(rows);
                     cut.bytes.end = sorted.len();
+                    cut.plain_bytes += encoded.len();
                 }
                 _ => cuts.push(Cut {
                     piece: self.piece,
@@ -104,10 +127,12 @@ impl Buffer {
                     last_task: task,
                     rows: rows.into(),
                     bytes: from..sorted.len(),
+                    plain_bytes: encoded.len(),
                 }),
             }
         }
         self.bytes.clear();
+        Ok(())
     }
 
     /// Gives back the memory of a buffer that has been drained.

@@ -11,6 +11,8 @@ use crate::model::verdict::{Status, Tally};
 #[derive(Clone, Copy)]
 enum Detail {
     Code,
+    /// The place of the code, which the row then lacks.
+    PackedCode,
     RawStatus,
     FailedTests,
     SampleId,
@@ -30,16 +32,20 @@ enum Detail {
 pub struct DetailSet(pub u16);
 
 impl DetailSet {
-    const ONLY_CODE: Self = Self(0).with(Detail::Code);
-    const OF_SAMPLES: Self = Self::ONLY_CODE
+    const OF_USAGE: Self = Self(0)
         .with(Detail::InputTokens)
         .with(Detail::OutputTokens)
         .with(Detail::Cost)
         .with(Detail::Seconds)
         .with(Detail::Extra);
+    const OF_SAMPLES: Self = Self::OF_USAGE.with(Detail::Code).with(Detail::PackedCode);
 
     const fn with(self, detail: Detail) -> Self {
         Self(self.0 | 1 << detail as u16)
+    }
+
+    fn without(self, detail: Detail) -> Self {
+        Self(self.0 & !(1 << detail as u16))
     }
 
     fn has(self, detail: Detail) -> bool {
@@ -57,11 +63,12 @@ impl DetailSet {
     }
 }
 
-/// Writes the details that are known, and returns which they are. The caller puts the code after them, so that it
-/// is copied only once.
+/// Writes the details that are known, and returns which they are. Of the code it writes only the length. The
+/// caller puts the code after them, so that it is copied only once.
 #[inline]
 pub fn encode_details(out: &mut Vec<u8>, outcome: &Outcome<'_>, sample: &Sample<'_>) -> DetailSet {
     let mut encoder = Encoder { out, known: DetailSet::default() };
+    encoder.put(Detail::Code, sample.code.as_ref().map(|code| code.len() as u64), Vec::put_int);
     encoder.put(Detail::SampleId, outcome.sample_id.as_deref(), Vec::put_text);
     encoder.put(Detail::RawStatus, outcome.raw_status.as_deref(), Vec::put_text);
     encoder.put(Detail::Answer, outcome.answer.as_deref(), Vec::put_text);
@@ -83,7 +90,7 @@ pub fn encode_details(out: &mut Vec<u8>, outcome: &Outcome<'_>, sample: &Sample<
             out.put_text(value);
         }
     });
-    encoder.put(Detail::Code, sample.code.as_ref(), |_, _| {});
+
     encoder.known
 }
 
@@ -102,12 +109,26 @@ impl Encoder<'_> {
     }
 }
 
+/// A sample's code as it was staged.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Code<'a> {
+    /// UTF-8. It is left as bytes, because checking it again would mean reading it all.
+    Text(&'a [u8]),
+    Packed(PackedCode),
+}
+
+/// A text in one of the stage's pages.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PackedCode {
+    pub page: u32,
+    pub index: u32,
+}
+
 /// A sample's details as they were staged.
 pub struct StagedSample<'a> {
     /// Everything but the code, unless none of it is known.
     pub usage: Option<Sample<'a>>,
-    /// UTF-8. It is left as bytes, because checking it again would mean reading it all.
-    pub code: Option<&'a [u8]>,
+    pub code: Option<Code<'a>>,
 }
 
 impl StagedSample<'_> {
@@ -120,22 +141,43 @@ impl StagedSample<'_> {
         self
     }
 
-    /// A copy that outlives the stage.
-    pub fn into_owned(self) -> Sample<'static> {
-        Sample { code: self.code.map(String::from_utf8_lossy), ..self.usage.unwrap_or_default() }.into_owned()
+    /// A copy that outlives the stage, given the text of its code.
+    pub fn into_owned(self, code: Option<&[u8]>) -> Sample<'static> {
+        Sample { code: code.map(String::from_utf8_lossy), ..self.usage.unwrap_or_default() }.into_owned()
     }
 }
 
 /// Reads details in the order that [`encode_details`] wrote them.
 pub struct Decoder<'a> {
+    pub code: Option<Code<'a>>,
+    /// The other details.
     input: Reader<'a>,
     known: DetailSet,
 }
 
 impl<'a> Decoder<'a> {
     /// Starts on the bytes of one row's details.
+    #[inline]
     pub fn new(bytes: &'a [u8], known: DetailSet) -> Self {
-        Self { input: Reader(bytes), known }
+        let mut input = Reader(bytes);
+        let mut code = None;
+        if known.has(Detail::Code) {
+            let length = input.int() as usize;
+            let (others, text) = input.0.split_at(input.0.len() - length);
+            input = Reader(others);
+            code = Some(Code::Text(text));
+        } else if known.has(Detail::PackedCode) {
+            code = Some(Code::Packed(PackedCode { page: input.int() as u32, index: input.int() as u32 }));
+        }
+        Self { code, input, known }
+    }
+
+    /// Writes the details again with a place for their code, and returns which they are.
+    pub fn with_packed_code(self, place: PackedCode, out: &mut Vec<u8>) -> DetailSet {
+        out.put_int(place.page.into());
+        out.put_int(place.index.into());
+        out.extend_from_slice(self.input.0);
+        self.known.without(Detail::Code).with(Detail::PackedCode)
     }
 
     /// The verdict's details. Its status is not among them.
@@ -156,8 +198,8 @@ impl<'a> Decoder<'a> {
     /// The sample's details.
     #[inline]
     pub fn sample(mut self) -> StagedSample<'a> {
-        if self.known == DetailSet::ONLY_CODE {
-            return StagedSample { usage: None, code: Some(self.input.0) };
+        if self.known.0 & DetailSet::OF_USAGE.0 == 0 {
+            return StagedSample { usage: None, code: self.code };
         }
 
         // The verdict's details come first.
@@ -174,8 +216,7 @@ impl<'a> Decoder<'a> {
                 })
                 .unwrap_or_default(),
         };
-        let is_known = DetailSet(self.known.0 & !DetailSet::ONLY_CODE.0).describes_sample();
-        StagedSample { usage: is_known.then_some(usage), code: self.get(Detail::Code, |rest| rest.0) }
+        StagedSample { usage: Some(usage), code: self.code }
     }
 
     #[inline(always)]

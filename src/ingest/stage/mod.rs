@@ -2,11 +2,13 @@
 //!
 //! A `writer` buffers each piece's rows. From time to time it sorts them by task and cuts them into *blocks*, which
 //! stay in memory up to a budget and then go to a scratch file. A run is read back in `ranges`, each holding every
-//! row of some tasks, so that ranges can be checked and encoded side by side.
+//! row of some tasks, so that ranges can be checked and encoded side by side. Code that comes in order is compressed
+//! on the way in, by `pack`.
 
 mod buffer;
 pub mod details;
 pub mod grades;
+pub mod pack;
 pub mod piece;
 pub mod ranges;
 pub mod row;
@@ -24,7 +26,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock};
 use bytes::Bytes;
 use indexmap::IndexSet;
 
-use self::piece::{HeldBytes, Piece, PieceId, Summary};
+use self::piece::{HeldBytes, HeldPage, Piece, PieceId, Summary};
 use self::values::SuiteId;
 use crate::decode::input::scratch_file;
 use crate::error::{Error, InFile, Result};
@@ -40,6 +42,9 @@ pub struct Stage {
     task_ids: Mutex<Names>,
     suites: Mutex<Names>,
     pieces: Mutex<Vec<Piece>>,
+    pages: Mutex<Vec<HeldPage>>,
+    /// Whether code is compressed as it comes. That is wasted where most of it will not be stored.
+    pub packs_code: bool,
     /// The bytes that may stay in memory.
     budget: usize,
     /// The bytes held so far, in memory or not.
@@ -57,6 +62,8 @@ impl Stage {
             task_ids: Mutex::default(),
             suites: Mutex::new([BASE, PLUS].into_iter().map(Box::from).collect()),
             pieces: Mutex::default(),
+            pages: Mutex::default(),
+            packs_code: true,
             budget,
             held: AtomicUsize::new(0),
             threads,
@@ -108,9 +115,9 @@ impl Stage {
     }
 
     /// Keeps bytes: in memory while all that is held fits in `budget`, and after that in the scratch file.
-    fn hold(&self, bytes: Vec<u8>, budget: usize) -> Result<HeldBytes> {
+    fn hold(&self, bytes: Bytes, budget: usize) -> Result<HeldBytes> {
         if self.held.fetch_add(bytes.len(), Ordering::Relaxed) + bytes.len() <= budget {
-            return Ok(HeldBytes::InMemory(bytes.into()));
+            return Ok(HeldBytes::InMemory(bytes));
         }
 
         let mut length = lock(&self.scratch_length);

@@ -8,9 +8,11 @@ use foldhash::HashMap;
 use super::Stage;
 use super::buffer::Buffer;
 use super::details::{DetailSet, encode_attributes, encode_counts, encode_details};
+use super::pack::Packer;
 use super::piece::{BLOCK_BYTES, PieceId, Summary};
 use super::row::{Body, KeyKind, Row};
 use super::values::{BASE_ID, Key, Outcome, PLUS_ID, Sample, SuiteId};
+use crate::disk::pages::PAGE_BYTES;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::model::run::Tags;
@@ -31,6 +33,7 @@ pub struct StageWriter<'a> {
     pub line: u64,
     /// The stage's budget of memory, or less.
     budget: usize,
+    packer: Packer<'a>,
 
     buffers: Vec<Buffer>,
     buffer_of_piece: HashMap<PieceId, usize>,
@@ -51,10 +54,20 @@ pub struct StageWriter<'a> {
 impl<'a> StageWriter<'a> {
     /// A writer for rows that stream in.
     pub fn new(stage: &'a Stage) -> Self {
+        Self::with_budget(stage, stage.budget)
+    }
+
+    /// For a reader that has its whole file in memory already, so that the rows do not double it.
+    pub fn beside_document(stage: &'a Stage) -> Self {
+        Self::with_budget(stage, stage.budget.min(8 << 20))
+    }
+
+    fn with_budget(stage: &'a Stage, budget: usize) -> Self {
         Self {
             stage,
             line: 0,
-            budget: stage.budget,
+            budget,
+            packer: Packer::new(stage, budget),
             buffers: Vec::new(),
             buffer_of_piece: HashMap::default(),
             current_buffer: 0,
@@ -69,9 +82,11 @@ impl<'a> StageWriter<'a> {
         }
     }
 
-    /// For a reader that has its whole file in memory already, so that the rows do not double it.
-    pub fn beside_document(stage: &'a Stage) -> Self {
-        Self { budget: stage.budget.min(8 << 20), ..Self::new(stage) }
+    /// Says that other threads may have read the rows between the last one and the next.
+    pub fn skip_ahead(&mut self) {
+        if let Some(buffer) = self.buffers.get_mut(self.current_buffer) {
+            buffer.is_interrupted = true;
+        }
     }
 
     /// Chooses the piece that the next rows go to. A task must be chosen after it.
@@ -200,9 +215,15 @@ impl<'a> StageWriter<'a> {
     /// Buffers a row with the details that have just been encoded.
     #[inline]
     fn push(&mut self, row: Row<'_>, code: &str) -> Result<()> {
+        // A flush waits a little for the end of a task, so that its code stays together.
+        if let Some(excess) = self.buffered_bytes.checked_sub(self.flush_at_bytes)
+            && (excess >= PAGE_BYTES || !self.buffers[self.current_buffer].continues(row.task))
+        {
+            self.flush()?;
+        }
         self.buffered_bytes += self.buffers[self.current_buffer].push(&Row { details: &self.details, ..row }, code);
         self.details.clear();
-        if self.buffered_bytes >= self.flush_at_bytes { self.flush() } else { Ok(()) }
+        Ok(())
     }
 
     /// Sorts every buffer into blocks, and hands those to the stage.
@@ -211,13 +232,15 @@ impl<'a> StageWriter<'a> {
         let mut sorted = Vec::with_capacity(self.buffers.iter().map(Buffer::bytes).sum());
         let mut cuts = Vec::new();
         for (at, buffer) in self.buffers.iter_mut().enumerate() {
-            buffer.drain_sorted(&mut sorted, &mut cuts);
+            buffer.drain_sorted(&mut self.packer, &mut sorted, &mut cuts)?;
             if at != self.current_buffer {
                 buffer.release_memory();
             }
         }
 
-        let sorted = self.stage.hold(sorted, self.budget)?;
+        // Packing leaves much of it unused.
+        sorted.shrink_to_fit();
+        let sorted = self.stage.hold(sorted.into(), self.budget)?;
         let mut pieces = lock(&self.stage.pieces);
         for cut in cuts {
             pieces[cut.piece].blocks.push(cut.into_block(&sorted));

@@ -7,9 +7,13 @@ use arrow::array::{
     ArrayRef, BooleanBuilder, Float64Array, Int64Array, ListBuilder, RecordBatch, StringBuilder, StringViewArray,
 };
 
+use super::code::{StoredCode, stored_code};
 use super::sparse::{Sparse, stored_batch};
+use crate::disk::pages::TextPage;
 use crate::error::{Error, Result};
 use crate::ingest::merge::resolved::{KeyColumns, NewSample, NewVerdict, ResolvedTask};
+use crate::ingest::stage::Stage;
+use crate::ingest::stage::details::Code;
 use crate::ingest::stage::ranges::LoadedRange;
 use crate::ingest::stage::row::Row;
 use crate::ingest::stage::values::{Outcome, Sample};
@@ -23,6 +27,14 @@ pub struct TableRows {
     /// A position in the run's suites; 0 where the table has no suite.
     pub suite: u32,
     pub batch: RecordBatch,
+    /// The code of `samples`, if the batch lacks it.
+    pub code_pages: Vec<TextPage>,
+}
+
+impl TableRows {
+    fn new(kind: Kind, suite: u32, batch: RecordBatch) -> Self {
+        Self { kind, suite, batch, code_pages: Vec::new() }
+    }
 }
 
 /// The rows of every table for some tasks of one run.
@@ -46,7 +58,7 @@ struct TaskAndSample {
 #[derive(Default)]
 struct SampleColumns<'r> {
     keys: TaskAndSample,
-    code: Sparse<&'r [u8]>,
+    code: Sparse<Code<'r>>,
     usage: Sparse<Sample<'r>>,
 }
 
@@ -111,23 +123,19 @@ impl<'r> Columns<'r> {
     }
 
     /// The finished batches. Their code points into `range`, which the tasks came from.
-    pub fn finish(self, range: &'r LoadedRange) -> Result<Vec<TableRows>> {
+    pub fn finish(self, stage: &Stage, range: &'r LoadedRange) -> Result<Vec<TableRows>> {
         let task_ids = text_view_column(self.task_ids.iter().map(Some));
         let task_info = [
             ("task_id", Some(repeat(&task_ids, &self.described_tasks)?)),
             ("attributes", Some(self.attributes.finish())),
         ];
         let mut tables = vec![
-            TableRows {
-                kind: Kind::TaskInfo,
-                suite: 0,
-                batch: stored_batch(Kind::TaskInfo, self.described_tasks.len(), &task_info)?,
-            },
-            TableRows { kind: Kind::Samples, suite: 0, batch: self.samples.finish(&task_ids, range)? },
+            TableRows::new(Kind::TaskInfo, 0, stored_batch(Kind::TaskInfo, self.described_tasks.len(), &task_info)?),
+            self.samples.finish(&task_ids, stage, range)?,
         ];
         for (suite, columns) in (0..).zip(self.suites) {
-            tables.push(TableRows { kind: Kind::Tasks, suite, batch: columns.tasks(&task_ids)? });
-            tables.push(TableRows { kind: Kind::Outcomes, suite, batch: columns.outcomes(&task_ids)? });
+            tables.push(TableRows::new(Kind::Tasks, suite, columns.tasks(&task_ids)?));
+            tables.push(TableRows::new(Kind::Outcomes, suite, columns.outcomes(&task_ids)?));
         }
         Ok(tables)
     }
@@ -192,11 +200,15 @@ impl TaskAndSample {
 }
 
 impl<'r> SampleColumns<'r> {
-    fn finish(self, task_ids: &ArrayRef, range: &'r LoadedRange) -> Result<RecordBatch> {
-        let code = self.code.field(|code| Some(*code)).map(|code| range.column_of(code)).transpose()?;
+    fn finish(self, task_ids: &ArrayRef, stage: &Stage, range: &'r LoadedRange) -> Result<TableRows> {
+        let code = match self.code.field(|code| Some(*code)) {
+            Some(rows) => stored_code(stage, range, &rows.collect::<Vec<_>>())?,
+            None => StoredCode::default(),
+        };
         let mut columns = usage_columns(&self.usage)?;
-        columns.push(("code", code.map(|code| Arc::new(code) as ArrayRef)));
-        self.keys.finish(Kind::Samples, task_ids, &columns)
+        columns.push(("code", code.column));
+        let batch = self.keys.finish(Kind::Samples, task_ids, &columns)?;
+        Ok(TableRows { kind: Kind::Samples, suite: 0, batch, code_pages: code.pages })
     }
 }
 

@@ -1,5 +1,6 @@
 //! Encodes resolved tasks as data files. Of a run that is extended, only the rows that change are written again.
 
+mod code;
 mod columns;
 mod revise;
 mod sparse;
@@ -76,8 +77,8 @@ fn write_range(
         revisions.add(id, task.revised.drain(..));
         columns.push(id, task)
     })?;
-    for TableRows { kind, suite, batch } in columns.finish(range)? {
-        writers[kind as usize].push(Owner { run_id, suite }, batch)?;
+    for TableRows { kind, suite, batch, code_pages } in columns.finish(stage, range)? {
+        writers[kind as usize].push_with_pages(Owner { run_id, suite }, batch, code_pages)?;
     }
     Ok((totals, revisions))
 }

@@ -13,7 +13,7 @@ use super::about::{About, Takes};
 use super::fold::Fold;
 use super::scalar::by_row;
 use crate::error::Result;
-use crate::model::names::hash_64;
+use crate::model::hash::hash_64;
 use crate::sql::notes::Notes;
 use crate::stats::cover::greedy_cover;
 

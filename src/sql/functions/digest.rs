@@ -5,12 +5,12 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray, StringViewArray};
 use arrow::datatypes::DataType;
 use datafusion::logical_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility};
-use md5::Md5;
-use sha2::{Digest, Sha256};
+use md5::{Digest, Md5};
 
 use super::about::About;
 use super::about::Takes::Key;
 use super::scalar::as_given;
+use crate::model::hash::sha256;
 
 /// The hashes that SQL offers.
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
@@ -43,7 +43,7 @@ impl Algorithm {
     fn hash(self, text: &str) -> String {
         match self {
             Self::Md5 => hex::encode(Md5::digest(text)),
-            Self::Sha256 => hex::encode(Sha256::digest(text)),
+            Self::Sha256 => sha256(text),
         }
     }
 }

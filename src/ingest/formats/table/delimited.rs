@@ -68,6 +68,7 @@ impl Delimited {
         let mut records = self.body(file)?;
         let batches = iter::from_fn(move || records.next_batch().transpose());
         file.context.pool.fold(batches, start, |reader, batch| {
+            reader.skip_ahead();
             for record in batch {
                 let line = record.line;
                 if let Some(cells) = self.checked(record)? {

@@ -21,6 +21,7 @@ pub fn read<'a>(
     let wanted: BTreeSet<usize> = layout.read_columns().chain((0..layout.names.len()).filter(is_wanted)).collect();
 
     let read_group = |reader: &mut RowReader<'a>, group: RowGroup| {
+        reader.skip_ahead();
         let mut line = group.first_row;
         for batch in parquet.cells(&group, &wanted)? {
             let batch = batch?;

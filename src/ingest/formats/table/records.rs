@@ -42,7 +42,7 @@ impl<'a> Records<'a> {
         let Table { file, container, .. } = self.table;
         if let Container::Json = container {
             let each = |reader: &mut RecordReader<'a>, line: u64, record: &Object<'_>| self.push(reader, line, record);
-            return file.fold_records(file.context.pool, || self.reader(start()), each);
+            return file.fold_records(|| self.reader(start()), |reader| reader.rows.skip_ahead(), each);
         }
         let mut reader = self.reader(start());
         container.each_record(file, |line, record| self.push(&mut reader, line, record))?;

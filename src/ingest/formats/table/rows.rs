@@ -102,6 +102,11 @@ impl<'a> RowReader<'a> {
         self.last_run_key = None;
     }
 
+    /// Says that other threads may have read the rows between the last one and the next.
+    pub fn skip_ahead(&mut self) {
+        self.out.skip_ahead();
+    }
+
     /// Reads the row on `line`, whose cells `source` gives.
     #[inline]
     pub fn push<'c>(&mut self, layout: &Layout, line: u64, source: impl CellSource<'c>) -> Result<()> {
