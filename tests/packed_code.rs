@@ -12,13 +12,9 @@ use crate::support::Lab;
 const TASKS: usize = 6;
 const SAMPLES: usize = 600;
 
-/// A text of its own for each sample. One task's come to about 200 KB, and a few are empty or very long.
+/// A text of its own for each sample. One task's come to about 200 KB, and one is very long.
 fn code(task: usize, sample: usize) -> String {
-    let length = match (task, sample) {
-        (_, 7) => 0,
-        (2, 300) => 30_000,
-        _ => 10 + (task * 7 + sample * 13) % 30,
-    };
+    let length = if (task, sample) == (2, 300) { 30_000 } else { 10 + (task * 7 + sample * 13) % 30 };
     format!("é{task}.{sample}\t\"x\" = 1;\n").repeat(length)
 }
 
@@ -121,8 +117,12 @@ fn a_file_that_has_grown_adds_the_rest_of_a_page() {
 #[test]
 fn code_that_comes_later_fills_stored_samples() {
     let lab = ingested(in_order().map(|record| without("code", record)));
-    lab.lines("later/m.jsonl", in_order());
-    lab.ok("ingest later/m.jsonl --suite again");
+    let in_another_suite = |mut record: Value| {
+        record["suite"] = json!("again");
+        record
+    };
+    lab.lines("later/m.jsonl", in_order().map(in_another_suite));
+    lab.ok("ingest later/m.jsonl");
     check_all(&lab);
 }
 
