@@ -205,10 +205,7 @@ fn every_reading_command_answers_from_files_without_a_store() {
 
 #[test]
 fn a_query_that_cannot_fit_names_the_flag() {
-    Lab::new().refuses(
-        "sql --memory-limit 1M {SELECT count(*) FROM range(900000) a JOIN range(900000) b ON a.value = b.value}",
-        &["--memory-limit"],
-    );
+    Lab::new().refuses("sql --memory-limit 1M {SELECT median(value) FROM range(900000)}", &["--memory-limit"]);
 }
 
 #[test]
