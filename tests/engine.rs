@@ -21,7 +21,8 @@ fn traces() -> Vec<Trace> {
     let trace = |row: usize| {
         let (model, task, sample) = (row / 500, row / 25 % 20, row % 25);
         let code = format!("m{model}t{task}p{};", sample % 10).repeat(1000 + 40 * (sample % 10) + task);
-        Trace { model, task, sample, base: row % 3 > 0, plus: row % 3 > 0 && row % 7 > 0, code }
+        let base = !row.is_multiple_of(3);
+        Trace { model, task, sample, base, plus: base && !row.is_multiple_of(7), code }
     };
     (0..3000).map(trace).collect()
 }
@@ -86,6 +87,24 @@ fn queries_with_values(traces: &[Trace]) -> Vec<(&'static str, Value)> {
         (
             "SELECT count(*) FROM samples a JOIN samples b ON a.code = b.code AND a.sample = b.sample",
             json!(traces.len()),
+        ),
+        // Each sample meets the same one of each earlier run.
+        (
+            "SELECT sum(length(s.code)) FROM outcomes o JOIN samples s ON o.task_id = s.task_id AND o.sample = s.sample \
+             WHERE o.suite = 'base' AND o.run < s.run",
+            json!(all().map(|trace| trace.model * trace.code.len()).sum::<usize>()),
+        ),
+        // Each step joins the rows of the one before.
+        (
+            "WITH RECURSIVE chain AS (SELECT min(task_id) task_id, 0 AS step FROM tasks UNION ALL \
+             SELECT t.task_id, c.step + 1 FROM chain c JOIN tasks t ON c.task_id = t.task_id \
+             WHERE c.step < 2 AND t.suite = 'base') SELECT count(*) FROM chain",
+            json!(1 + 6 + 6 * 6),
+        ),
+        (
+            "SELECT sum(sample) FILTER (WHERE passed) + count(failed_tests) FROM outcomes \
+             WHERE task_id IN ('t3', 't7') AND suite = 'plus'",
+            json!(all().filter(|t| t.plus && [3, 7].contains(&t.task)).map(|trace| trace.sample).sum::<usize>()),
         ),
         ("SELECT count(*) FROM audit WHERE finding = 'flaky_verdict'", json!(2 * 20)),
     ]

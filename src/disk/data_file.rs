@@ -1,15 +1,10 @@
 //! Data files and their parts, and the writing of one file.
 
 use std::io::Write;
-use std::mem;
+
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::pages::{PAGE_BYTES, TextPage, column_chunk};
-use super::place::{NewFile, Place};
-use crate::error::Result;
-use crate::model::hash::Sha256;
-use crate::model::tables::{FORMAT, Kind};
 use arrow::datatypes::Schema;
 use parquet::arrow::ArrowSchemaConverter;
 use parquet::arrow::arrow_writer::ArrowColumnChunk;
@@ -19,6 +14,12 @@ use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPrope
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::ColumnPath;
 use serde::{Deserialize, Serialize};
+
+use super::pages::{PAGE_BYTES, TextPage, column_chunk};
+use super::place::{NewFile, Place};
+use crate::error::Result;
+use crate::model::hash::Sha256;
+use crate::model::tables::{FORMAT, Kind};
 
 /// The footer's note that holds the file's format.
 pub const FORMAT_KEY: &str = "passk.format";
@@ -135,7 +136,7 @@ impl OpenFile {
         for chunk in chunks {
             let column = chunk.close().metadata.column_descr_ptr();
             if !code_pages.is_empty() && column.path().parts() == [CODE] {
-                let (bytes, summary) = column_chunk(column, code_pages.iter().copied())?;
+                let (bytes, summary) = column_chunk(column, code_pages)?;
                 group.append_column(&bytes, summary)?;
             } else {
                 chunk.append_to_row_group(&mut group)?;
@@ -143,12 +144,13 @@ impl OpenFile {
         }
         let group = group.close()?;
 
+        self.parquet.flush()?;
         let offset = self.file.bytes as usize;
-        let bytes = self.copy_out()?;
         for (start, length) in group.columns().iter().map(|column| column.byte_range()) {
-            self.checksums.extend(crc(&bytes[start as usize - offset..][..length as usize]).to_be_bytes());
+            let chunk = &self.parquet.inner()[start as usize - offset..][..length as usize];
+            self.checksums.extend(crc(chunk).to_be_bytes());
         }
-        Ok(())
+        self.copy_out()
     }
 
     /// Records whose the next `rows` are.
@@ -166,14 +168,15 @@ impl OpenFile {
         self.parquet.flushed_row_groups().len() >= FILE_GROUPS || self.file.bytes >= FILE_BYTES
     }
 
-    /// Moves what is in memory to the file, and returns it.
-    fn copy_out(&mut self) -> Result<Vec<u8>> {
+    /// Moves what is in memory to the file.
+    fn copy_out(&mut self) -> Result<()> {
         self.parquet.flush()?;
-        let bytes = mem::take(self.parquet.inner_mut());
-        self.hash.update(&bytes);
-        self.out.write_all(&bytes)?;
+        let bytes = self.parquet.inner_mut();
+        self.hash.update(bytes);
+        self.out.write_all(bytes)?;
         self.file.bytes += bytes.len() as i64;
-        Ok(bytes)
+        bytes.clear();
+        Ok(())
     }
 
     /// Writes the footer, syncs the file and gives it its name.
@@ -182,10 +185,12 @@ impl OpenFile {
         self.parquet.append_key_value_metadata(KeyValue::new(FORMAT_KEY.into(), FORMAT.to_string()));
         self.parquet.append_key_value_metadata(KeyValue::new(CHECKSUMS_KEY.into(), hex::encode(&self.checksums)));
         self.parquet.finish()?;
-        let footer = self.copy_out()?;
+        self.parquet.flush()?;
 
+        let footer = self.parquet.inner();
         self.file.footer_bytes = footer.len() as i64;
-        self.file.footer_crc = crc(&footer);
+        self.file.footer_crc = crc(footer);
+        self.copy_out()?;
         self.file.sha256 = self.hash.hex();
         self.out.finish()?;
         Ok(Written { file: self.file, parts: self.parts })

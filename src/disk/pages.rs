@@ -11,6 +11,7 @@ use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
 use zstd::bulk::Compressor;
+use zstd::zstd_safe::CParameter;
 
 use crate::error::Result;
 
@@ -58,6 +59,8 @@ impl PageMaker {
         self.compressed.clear();
         self.compressed.reserve(zstd::zstd_safe::compress_bound(self.plain.len()));
         self.zstd.set_compression_level(ZstdLevel::default().compression_level())?;
+        // What zstd chooses for a full page. For a small one it would take shorter matches, which costs time.
+        self.zstd.set_parameter(CParameter::MinMatch(7))?;
         self.zstd.compress_to_buffer(&self.plain, &mut self.compressed)?;
         Ok(TextPage {
             rows: rows.len() as u32,
@@ -84,11 +87,10 @@ fn presence_bits<T>(rows: &[Option<T>]) -> Vec<u8> {
 }
 
 /// Puts pages together as a chunk of `column`. Returns its bytes, and what a footer says of it.
-pub fn column_chunk<'a>(
-    column: ColumnDescPtr,
-    pages: impl Iterator<Item = &'a TextPage>,
-) -> Result<(Bytes, ColumnCloseResult)> {
-    let mut out = TrackedWrite::new(Vec::new());
+pub fn column_chunk(column: ColumnDescPtr, pages: &[&TextPage]) -> Result<(Bytes, ColumnCloseResult)> {
+    const HEADER_BYTES: usize = 32;
+    let size = pages.iter().map(|page| HEADER_BYTES + page.compressed.len()).sum();
+    let mut out = TrackedWrite::new(Vec::with_capacity(size));
     let mut writer = SerializedPageWriter::new(&mut out);
     let mut rows = 0;
     let mut plain_bytes = 0;

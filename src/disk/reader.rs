@@ -5,12 +5,12 @@ use std::fmt::Display;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{RecordBatch, StringViewArray, StringViewBuilder};
+use arrow::array::{ArrayRef, BooleanArray, RecordBatch, StringViewArray, StringViewBuilder, new_null_array};
 use arrow::datatypes::{Field, FieldRef, SchemaRef};
-
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder, RowSelection, RowSelectionPolicy,
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder, RowSelection,
+    RowSelectionPolicy,
 };
 use parquet::basic::Encoding;
 use parquet::column::page::{Page, PageReader};
@@ -21,10 +21,14 @@ use serde::{Deserialize, Serialize};
 
 use super::chunks::ColumnChunks;
 use super::data_file::{CHECKSUMS_KEY, DataFile, FORMAT_KEY, crc};
+use super::flags::{holds_plain_flags, read_flags};
 use super::place::Place;
 use crate::error::{Error, ErrorKind, InFile, Result};
 use crate::model::tables::{FORMAT, Kind};
 use crate::model::values::{Span, batch_of, schema_of};
+
+/// The one column of booleans that cannot be NULL.
+const PASSED: &str = "passed";
 
 /// Some rows of a file, all of one part.
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -71,6 +75,12 @@ pub struct FileReader {
 pub struct GroupRead {
     group: usize,
     pub stretches: Vec<Stretch>,
+}
+
+impl GroupRead {
+    fn ranges(&self) -> impl Iterator<Item = Range<usize>> {
+        self.stretches.iter().map(|stretch| stretch.rows.start as usize..stretch.rows.end as usize)
+    }
 }
 
 fn damaged(what: impl Display) -> Error {
@@ -128,29 +138,45 @@ impl FileReader {
         let stored = self.kind.stored();
         let wanted = columns.iter().map(|name| stored.field_with_name(name.as_ref()).cloned());
         let schema = schema_of(wanted.collect::<Result<Vec<_>, _>>()?);
+        let mut names: Vec<&str> = columns.iter().map(AsRef::as_ref).collect();
+        let passed = if names.contains(&PASSED) { self.passed(&read).in_file(&path)? } else { None };
+        names.retain(|name| passed.is_none() || *name != PASSED);
+        let batches = self.batches(&read, &names, batch_rows).in_file(&path)?;
+
+        let spans = read.stretches.iter().zip(read.ranges());
+        let mut unread = spans.map(|(stretch, rows)| Span { position: stretch.part, rows: rows.len() }).collect();
+        let mut done = 0;
+        Ok(Box::new(batches.map(move |batch| {
+            let batch = batch.map_err(damaged).in_file(&path)?;
+            let passed = passed.as_ref().map(|all| all.slice(done, batch.num_rows()));
+            done += batch.num_rows();
+            let batch = with_schema(&batch, passed, &schema).in_file(&path)?;
+            Ok(PartRows { spans: take_rows(&mut unread, batch.num_rows()), batch })
+        })))
+    }
+
+    fn batches(&self, read: &GroupRead, columns: &[&str], batch_rows: usize) -> Result<ParquetRecordBatchReader> {
         let mask = self.mask_of(columns);
-        let chunks = self.checked_chunks(read.group, &mask).in_file(&path)?;
+        let chunks = self.checked_chunks(read.group, &mask)?;
         let mut builder = ParquetRecordBatchReaderBuilder::new_with_metadata(chunks, self.metadata.clone())
             .with_projection(mask)
             .with_row_groups(vec![read.group])
             .with_batch_size(batch_rows);
 
         // Choosing rows has a cost, which a read of the whole group need not pay.
-        let ranges = read.stretches.iter().map(|stretch| stretch.rows.start as usize..stretch.rows.end as usize);
         let group_rows = self.metadata.metadata().row_group(read.group).num_rows() as usize;
-        if ranges.clone().map(|range| range.len()).sum::<usize>() < group_rows {
-            let selection = RowSelection::from_consecutive_ranges(ranges.clone(), group_rows);
+        if read.ranges().map(|range| range.len()).sum::<usize>() < group_rows {
+            let selection = RowSelection::from_consecutive_ranges(read.ranges(), group_rows);
             builder = builder.with_row_selection(selection).with_row_selection_policy(RowSelectionPolicy::Selectors);
         }
+        builder.build().map_err(damaged)
+    }
 
-        let spans =
-            read.stretches.iter().zip(ranges).map(|(stretch, rows)| Span { position: stretch.part, rows: rows.len() });
-        let mut unread: VecDeque<Span> = spans.collect();
-        let batches = builder.build().map_err(damaged).in_file(&path)?;
-        Ok(Box::new(batches.map(move |batch| {
-            let batch = batch.map_err(damaged).and_then(|batch| with_schema(&batch, &schema)).in_file(&path)?;
-            Ok(PartRows { spans: take_rows(&mut unread, batch.num_rows()), batch })
-        })))
+    /// The verdicts of the rows to read, if they can simply be copied.
+    fn passed(&self, read: &GroupRead) -> Result<Option<ArrayRef>> {
+        let Some(pages) = self.pages_if(read, PASSED, holds_plain_flags)? else { return Ok(None) };
+        let flags = read_flags(pages, read.ranges()).map_err(damaged)?;
+        Ok(Some(Arc::new(BooleanArray::from(flags))))
     }
 
     /// About how many bytes the named columns take in each row of a group, once they are read.
@@ -171,21 +197,33 @@ impl FileReader {
 
     /// Every task id of a group, if its dictionary has them all. That is far cheaper to read than the column.
     pub fn task_ids(&self, read: &GroupRead) -> Result<Option<StringViewArray>> {
-        let mask = self.mask_of(&["task_id"]);
-        let group = self.metadata.metadata().row_group(read.group);
-        let leaf = (0..group.num_columns()).find(|&leaf| mask.leaf_included(leaf));
-        let is_all_in_dictionary = |chunk: &&ColumnChunkMetaData| {
+        let is_all_in_dictionary = |chunk: &ColumnChunkMetaData| {
             chunk.page_encoding_stats_mask().is_some_and(|encodings| encodings.is_only(Encoding::RLE_DICTIONARY))
         };
-        let Some(chunk) = leaf.map(|leaf| group.column(leaf)).filter(is_all_in_dictionary) else { return Ok(None) };
-
         let path = self.place.path(&self.name);
-        let bytes = Arc::new(self.checked_chunks(read.group, &mask).in_file(&path)?);
-        let pages = SerializedPageReader::new(bytes, chunk, group.num_rows() as usize, None);
-        match pages.and_then(|mut pages| pages.get_next_page()).map_err(damaged).in_file(&path)? {
+        let Some(mut pages) = self.pages_if(read, "task_id", is_all_in_dictionary).in_file(&path)? else {
+            return Ok(None);
+        };
+        match pages.get_next_page().map_err(damaged).in_file(&path)? {
             Some(Page::DictionaryPage { buf, .. }) => Ok(plain_texts(&buf)),
             _ => Ok(None),
         }
+    }
+
+    /// The pages of a column in one group, if the footer says that they `suit`.
+    fn pages_if(
+        &self,
+        read: &GroupRead,
+        column: &str,
+        suit: impl Fn(&ColumnChunkMetaData) -> bool,
+    ) -> Result<Option<impl PageReader>> {
+        let mask = self.mask_of(&[column]);
+        let group = self.metadata.metadata().row_group(read.group);
+        let leaf = (0..group.num_columns()).find(|&leaf| mask.leaf_included(leaf));
+        let Some(chunk) = leaf.map(|leaf| group.column(leaf)).filter(|chunk| suit(chunk)) else { return Ok(None) };
+
+        let bytes = Arc::new(self.checked_chunks(read.group, &mask)?);
+        SerializedPageReader::new(bytes, chunk, group.num_rows() as usize, None).map(Some).map_err(damaged)
     }
 
     fn mask_of(&self, columns: &[impl AsRef<str>]) -> ProjectionMask {
@@ -223,14 +261,12 @@ fn plain_texts(mut page: &[u8]) -> Option<StringViewArray> {
     Some(texts.finish())
 }
 
-/// The batch with exactly these columns. Those that it lacks are NULL, if they can be.
-fn with_schema(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
+/// The batch and any `passed`, with exactly these columns. Those that it lacks are NULL, if they can be.
+fn with_schema(batch: &RecordBatch, passed: Option<ArrayRef>, schema: &SchemaRef) -> Result<RecordBatch> {
     let rows = batch.num_rows();
     let column = |field: &FieldRef| {
-        batch
-            .column_by_name(field.name())
-            .cloned()
-            .unwrap_or_else(|| arrow::array::new_null_array(field.data_type(), rows))
+        let found = batch.column_by_name(field.name()).or(passed.as_ref().filter(|_| field.name() == PASSED));
+        found.cloned().unwrap_or_else(|| new_null_array(field.data_type(), rows))
     };
     batch_of(schema.clone(), schema.fields().iter().map(column).collect(), rows)
         .map_err(|error| damaged(error.message()))

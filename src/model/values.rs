@@ -1,13 +1,14 @@
 //! Building Arrow columns, and reading them in the forms that everyone else takes.
 
-use std::collections::HashSet;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
 use std::iter;
 use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{
     Array, ArrayRef, AsArray, Float64Array, Int64Array, MapBuilder, MapFieldNames, RecordBatch, RecordBatchOptions,
-    StringArray, StringBuilder, StringViewArray, UInt32Array,
+    StringArray, StringBuilder, StringViewArray, UInt32Array, new_null_array,
 };
 use arrow::compute::{cast, take};
 use arrow::datatypes::{DataType, Field, FieldRef, Fields, Int64Type, Schema, SchemaRef};
@@ -169,6 +170,23 @@ pub fn repeat(values: &ArrayRef, spans: &[Span]) -> Result<ArrayRef> {
         positions.extend(iter::repeat_n(span.position as u32, span.rows));
     }
     Ok(take(values, &UInt32Array::from(positions), None)?)
+}
+
+/// A column of NULLs. Most stored columns are such, so those of one type share their memory.
+pub fn null_column(data_type: &DataType, rows: usize) -> ArrayRef {
+    const MOST_SHARED_ROWS: usize = 256 << 10;
+    thread_local! {
+        static LONGEST: RefCell<HashMap<DataType, ArrayRef>> = RefCell::default();
+    }
+    if rows > MOST_SHARED_ROWS {
+        return new_null_array(data_type, rows);
+    }
+    LONGEST.with_borrow_mut(|longest| {
+        if longest.get(data_type).is_none_or(|column| column.len() < rows) {
+            longest.insert(data_type.clone(), new_null_array(data_type, rows.next_power_of_two()));
+        }
+        longest[data_type].slice(0, rows)
+    })
 }
 
 /// The stretches of equal values in some rows of a text column. NULLs are not told from other values.

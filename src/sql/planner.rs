@@ -16,6 +16,7 @@ use super::execution;
 use super::memory::Budget;
 use super::notes::Notes;
 use super::rules::{after_optimizing, with_rules};
+use super::runwise::across::AcrossRuns;
 use super::runwise::rule::RunByRun;
 use super::scan::grouping::ClusteredGrouping;
 use super::schema::{AnalysisCall, Tables};
@@ -53,6 +54,7 @@ impl Planner {
             // The first of DataFusion's rules only notes the order that is wanted. The rest add sorts and exchanges.
             let mut rules = PhysicalOptimizer::new().rules;
             rules.insert(1, Arc::new(RunByRun(budget)));
+            rules.push(Arc::new(AcrossRuns));
             rules.push(Arc::new(ClusteredGrouping));
             builder = builder.with_physical_optimizer_rules(rules);
         }

@@ -148,7 +148,7 @@ class Generator:
     def join_condition(self, left, right):
         by_name = [{name.split(".")[1]: name for _, name in side} for side in (left, right)]
         shared = [name for name in by_name[0] if name in by_name[1]]
-        natural = [name for name in ("run", "task_id", "sample") if name in shared]
+        natural = [name for name in ("run", "task_id", "sample") if name in shared][self.pick(0, 0, 1) :]
         keys = natural if self.maybe(0.55) else self.rng.sample(shared, min(len(shared), self.rng.randint(1, 2)))
         keys += [self.pick(*shared)] * self.maybe(0.2)
         equals = self.pick("=", "=", "=", "IS NOT DISTINCT FROM")

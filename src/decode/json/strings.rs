@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::iter;
+use std::ops::Range;
 
 use wide::u8x16;
 
@@ -70,18 +71,27 @@ pub fn unescape(escaped: &str) -> String {
     const BLOCK: usize = 64;
     let bytes = escaped.as_bytes();
     let mut text = Vec::with_capacity(bytes.len() + BLOCK);
-    let mut at = 0;
-    while at < bytes.len() {
-        // Copying a whole block and taking back the excess beats a copy of just the right length.
-        let block = block::<BLOCK>(bytes, at);
-        let plain = (positions(&block, b'\\').trailing_zeros() as usize).min(bytes.len() - at);
-        text.extend_from_slice(&block);
-        text.truncate(text.len() - (BLOCK - plain));
-        at += plain;
+    // Copying a whole block and taking back the excess beats a copy of just the right length.
+    let copy = |text: &mut Vec<u8>, plain: Range<usize>| {
+        text.extend_from_slice(&block::<BLOCK>(bytes, plain.start));
+        text.truncate(text.len() - (BLOCK - plain.len()));
+    };
 
-        if plain < BLOCK && at < bytes.len() {
-            at += push_escape(escaped, at, &mut text);
+    let mut done = 0;
+    for start in (0..bytes.len()).step_by(BLOCK) {
+        let mut backslashes = positions(&block::<BLOCK>(bytes, start), b'\\');
+        while backslashes != 0 {
+            let at = start + backslashes.trailing_zeros() as usize;
+            backslashes &= backslashes - 1;
+            // One that lies within the last escape starts none of its own.
+            if at >= done {
+                copy(&mut text, done..at);
+                done = at + push_escape(escaped, at, &mut text);
+            }
         }
+        let end = bytes.len().min(start + BLOCK).max(done);
+        copy(&mut text, done..end);
+        done = end;
     }
     String::from_utf8(text).expect("whole characters were copied or added")
 }

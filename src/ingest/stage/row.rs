@@ -84,21 +84,24 @@ impl<'a> Row<'a> {
     /// The rows that [`Row::encode`] wrote to `bytes`, all of one piece.
     pub fn decode_all(bytes: &'a [u8], piece: u32) -> impl Iterator<Item = Self> {
         let mut input = Reader(bytes);
-        iter::from_fn(move || {
-            let (&[body, status, key_kind], rest) = input.0.split_first_chunk()?;
-            input = Reader(rest);
-            Some(Self {
-                piece,
-                body: Body::ALL[usize::from(body)],
-                status: Status::ALL[usize::from(status)],
-                key_kind: KeyKind::ALL[usize::from(key_kind)],
-                task: input.int() as u32,
-                suite: input.int() as SuiteId,
-                key: input.int(),
-                line: input.int(),
-                known: DetailSet(input.int() as u16),
-                details: input.bytes(),
-            })
+        iter::from_fn(move || Self::decode(&mut input, piece))
+    }
+
+    #[inline(always)]
+    fn decode(input: &mut Reader<'a>, piece: u32) -> Option<Self> {
+        let (&[body, status, key_kind], rest) = input.0.split_first_chunk()?;
+        *input = Reader(rest);
+        Some(Self {
+            piece,
+            body: Body::ALL[usize::from(body)],
+            status: Status::ALL[usize::from(status)],
+            key_kind: KeyKind::ALL[usize::from(key_kind)],
+            task: input.int() as u32,
+            suite: input.int() as SuiteId,
+            key: input.int(),
+            line: input.int(),
+            known: DetailSet(input.int() as u16),
+            details: input.bytes(),
         })
     }
 

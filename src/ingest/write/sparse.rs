@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, RecordBatch, new_null_array};
+use arrow::array::{Array, ArrayRef, RecordBatch};
 
 use crate::error::Result;
 use crate::model::tables::Kind;
+use crate::model::values::null_column;
 
 /// Values for some rows of a table. Rows without one cost nothing.
 pub struct Sparse<T> {
@@ -54,7 +55,7 @@ pub fn stored_batch(kind: Kind, rows: usize, columns: &[(&str, Option<ArrayRef>)
     debug_assert!(columns.iter().all(|(name, _)| schema.index_of(name).is_ok()));
     let columns = schema.fields().iter().map(|field| {
         let given = columns.iter().find(|(name, _)| name == field.name()).and_then(|(_, column)| column.clone());
-        given.unwrap_or_else(|| new_null_array(field.data_type(), rows))
+        given.unwrap_or_else(|| null_column(field.data_type(), rows))
     });
     Ok(RecordBatch::try_new(schema.clone(), columns.collect())?)
 }

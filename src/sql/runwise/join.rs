@@ -1,16 +1,14 @@
-//! An inner or left join of one partition. It holds one side, and the other passes by a batch at a time.
+//! An inner or left join. It holds one side, which has one partition, and the other passes by a batch at a time.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::{fmt, iter};
 
-use arrow::array::AsArray;
-use arrow::array::{Array, ArrayRef, RecordBatch, UInt32Array, new_empty_array, new_null_array};
-use arrow::compute::{concat, filter, take};
+use arrow::array::{AsArray, RecordBatch, UInt32Array, new_null_array};
+use arrow::compute::{filter, take};
 use arrow::datatypes::{SchemaRef, UInt32Type};
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
-use datafusion::common::{JoinSide, JoinType, Result};
-use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
+use datafusion::common::{DataFusionError, JoinSide, JoinType, NullEquality, Result};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_expr::expressions::Column;
@@ -21,17 +19,27 @@ use datafusion::physical_plan::joins::utils::{ColumnIndex, JoinFilter};
 use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::future::{BoxFuture, Shared};
+use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 
 use super::exec::unordered;
-use super::matching::{Index, IndexBuilder, Keys, Pairs};
+use super::matching::Pairs;
+use super::sides::{Held, Side};
 use crate::model::values::batch_of;
 use crate::sql::errors::to_engine;
 use crate::sql::scan::finish::where_true;
-use crate::sql::scan::keys::evaluate;
+use crate::sql::scan::keys::is_key;
 
-/// What the index takes for each row.
-const INDEX_ROW_BYTES: usize = 24;
+/// The reading of the held side, which all partitions wait for.
+type Holding = Shared<BoxFuture<'static, Result<Arc<Held>, Arc<DataFusionError>>>>;
+
+/// Whether a [`StretchJoinExec`] can match rows as `join` does.
+pub fn has_plain_keys(join: &HashJoinExec) -> bool {
+    let [left, right] = [join.left().schema(), join.right().schema()];
+    join.null_equality() == NullEquality::NullEqualsNothing
+        && join.fetch().is_none()
+        && join.on().iter().all(|(own, other)| is_key(own, &left) && is_key(other, &right))
+}
 
 /// The join.
 #[derive(Clone, Debug)]
@@ -44,42 +52,7 @@ pub struct StretchJoinExec {
     filter: Option<JoinFilter>,
     output: Vec<ColumnIndex>,
     properties: Arc<PlanProperties>,
-}
-
-#[derive(Clone, Debug)]
-struct Side {
-    plan: Arc<dyn ExecutionPlan>,
-    keys: Vec<Arc<dyn PhysicalExpr>>,
-    sample: Option<Arc<dyn PhysicalExpr>>,
-}
-
-impl Side {
-    fn new(plan: Arc<dyn ExecutionPlan>, mut keys: Vec<Arc<dyn PhysicalExpr>>, sample_key: Option<usize>) -> Self {
-        Self { plan, sample: sample_key.map(|at| keys.remove(at)), keys }
-    }
-
-    fn keys_of(&self, batch: &RecordBatch) -> Result<Keys> {
-        Ok(Keys {
-            columns: self.keys.iter().map(|key| evaluate(key, batch)).collect::<Result<_>>()?,
-            samples: self.sample.as_ref().map(|key| evaluate(key, batch)).transpose()?,
-        })
-    }
-
-    /// Its batches that have rows.
-    fn batches(
-        &self,
-        context: &Arc<TaskContext>,
-    ) -> Result<impl stream::Stream<Item = Result<RecordBatch>> + Unpin + use<>> {
-        Ok(self.plan.execute(0, context.clone())?.try_filter(|batch| std::future::ready(batch.num_rows() > 0)))
-    }
-}
-
-/// The held side, in memory.
-struct Held {
-    index: Index,
-    /// Its columns; empty where nothing reads them.
-    columns: Vec<ArrayRef>,
-    _memory: MemoryReservation,
+    holding: OnceLock<Holding>,
 }
 
 impl StretchJoinExec {
@@ -108,7 +81,17 @@ impl StretchJoinExec {
             filter: join.filter().cloned(),
             output,
             properties: unordered(join.schema(), 1),
+            holding: OnceLock::new(),
         }
+    }
+
+    /// Stands in for an inner `join` that holds its whole left side, with the same inputs, columns and partitions.
+    pub fn in_place_of(join: &HashJoinExec, sample_key: Option<usize>) -> Self {
+        let mut new = Self::new(join, [join.left().clone(), join.right().clone()], true, sample_key);
+        if let Some(projection) = &join.projection {
+            new.output = projection.iter().map(|&at| new.output[at].clone()).collect();
+        }
+        Self { properties: join.properties().clone(), ..new }
     }
 
     /// A projection of this join, which then makes only the columns that the projection reads.
@@ -131,30 +114,15 @@ impl StretchJoinExec {
         ProjectionExec::try_new(projection.iter().map(renumbered).collect::<Result<Vec<_>>>()?, Arc::new(narrower))
     }
 
-    async fn hold(&self, context: &Arc<TaskContext>) -> Result<Held> {
-        let schema = self.held.plan.schema();
-        let read = self.output.iter().chain(self.filter.iter().flat_map(|filter| filter.column_indices()));
-        let read: BTreeSet<usize> =
-            read.filter(|column| column.side == self.held_side).map(|column| column.index).collect();
-        let types = self.held.keys.iter().map(|key| key.data_type(&schema)).collect::<Result<Vec<_>>>()?;
-
-        let memory = MemoryConsumer::new(self.name()).register(context.memory_pool());
-        let mut index = IndexBuilder::new(types.into_iter())?;
-        let mut pieces: Vec<Vec<ArrayRef>> = vec![Vec::new(); schema.fields().len()];
-        let mut batches = self.held.batches(context)?;
-        while let Some(batch) = batches.try_next().await? {
-            let bytes: usize = read.iter().map(|&at| batch.column(at).get_buffer_memory_size()).sum();
-            memory.try_grow(bytes + batch.num_rows() * INDEX_ROW_BYTES)?;
-            index.add(&self.held.keys_of(&batch)?)?;
-            read.iter().for_each(|&at| pieces[at].push(batch.column(at).clone()));
-        }
-
-        let whole = |(pieces, field): (Vec<ArrayRef>, &arrow::datatypes::FieldRef)| match pieces.is_empty() {
-            true => Ok(new_empty_array(field.data_type())),
-            false => concat(&pieces.iter().map(|piece| &**piece).collect::<Vec<_>>()),
+    /// The first partition to ask starts the reading.
+    fn holding(&self, context: &Arc<TaskContext>) -> Holding {
+        let start = || {
+            let read = self.output.iter().chain(self.filter.iter().flat_map(|filter| filter.column_indices()));
+            let read = read.filter(|column| column.side == self.held_side).map(|column| column.index).collect();
+            let held = self.held.clone().hold(read, context.clone());
+            held.map(|held| held.map(Arc::new).map_err(Arc::new)).boxed().shared()
         };
-        let columns = pieces.into_iter().zip(schema.fields()).map(whole).collect::<Result<_, _>>()?;
-        Ok(Held { index: index.finish(), columns, _memory: memory })
+        self.holding.get_or_init(start).clone()
     }
 
     /// The rows that one passing batch gives, in batches of at most `batch_rows`.
@@ -238,10 +206,15 @@ impl ExecutionPlan for StretchJoinExec {
     }
 
     fn with_new_children(self: Arc<Self>, children: Vec<Arc<dyn ExecutionPlan>>) -> Result<Arc<dyn ExecutionPlan>> {
-        let mut join = Self::clone(&self);
+        let mut join = Self { holding: OnceLock::new(), ..Self::clone(&self) };
         join.held.plan = children[0].clone();
         join.passing.plan = children[1].clone();
         Ok(Arc::new(join))
+    }
+
+    /// A recursive query runs its plan again on other rows.
+    fn reset_state(self: Arc<Self>) -> Result<Arc<dyn ExecutionPlan>> {
+        Ok(Arc::new(Self { holding: OnceLock::new(), ..Self::clone(&self) }))
     }
 
     fn apply_expressions(
@@ -251,12 +224,13 @@ impl ExecutionPlan for StretchJoinExec {
         Ok(TreeNodeRecursion::Continue)
     }
 
-    fn execute(&self, _: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+    fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+        let holding = self.holding(&context);
         let join = Arc::new(self.clone());
         let batch_rows = context.session_config().batch_size();
         let joined = async move {
-            let held = Arc::new(join.hold(&context).await?);
-            let passing = join.passing.batches(&context)?;
+            let held = holding.await.map_err(DataFusionError::Shared)?;
+            let passing = join.passing.batches(partition, &context)?;
             let pass =
                 move |batch: Result<RecordBatch>| join.clone().pass(held.clone(), batch?, batch_rows).map(stream::iter);
             Result::<_>::Ok(passing.map(pass).try_flatten())

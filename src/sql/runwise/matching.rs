@@ -123,10 +123,13 @@ impl Index {
         let mut held = Vec::with_capacity(most);
         let mut passing = Vec::with_capacity(most);
         while let Some(Match { row, held: left }) = matches.all.get_mut(matches.next).filter(|_| held.len() < most) {
-            for at in left.by_ref().take(most - held.len()) {
-                held.push(self.by_key.rows[at as usize]);
-                passing.push(*row);
+            let end = left.end.min(left.start + (most - held.len()) as u32);
+            match &self.by_key.rows[left.start as usize..end as usize] {
+                &[only] => held.push(only),
+                several => held.extend_from_slice(several),
             }
+            passing.resize(held.len(), *row);
+            left.start = end;
             matches.next += usize::from(left.start == left.end);
         }
         (!held.is_empty()).then(|| Pairs { held: held.into(), passing: passing.into() })

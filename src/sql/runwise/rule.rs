@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::Schema;
 use datafusion::common::config::ConfigOptions;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
-use datafusion::common::{JoinType, NullEquality, Result};
+use datafusion::common::{JoinType, Result};
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
@@ -20,12 +19,12 @@ use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowAggExec};
 
 use super::bundles::Bundles;
 use super::exec::RunWiseExec;
-use super::join::StretchJoinExec;
+use super::join::{StretchJoinExec, has_plain_keys};
 use super::window::StretchWindowExec;
 use crate::sql::functions::count_distinct::COUNT_DISTINCT;
 use crate::sql::memory::Budget;
 use crate::sql::scan::exec::ScanExec;
-use crate::sql::scan::keys::KEY_TYPES;
+use crate::sql::scan::keys::is_key;
 use crate::sql::scan::loads::LONG_COLUMNS;
 use crate::sql::scan::work::Scan;
 
@@ -133,11 +132,8 @@ impl Local {
             join.on().iter().position(|(own, other)| [left.origin_of(own), right.origin_of(other)] == [Some(name); 2])
         };
         let is_plain = matches!(join.join_type(), JoinType::Inner | JoinType::Left)
-            && join.null_equality() == NullEquality::NullEqualsNothing
             && !join.contains_projection()
-            && join.fetch().is_none()
-            && join.on().iter().all(|(own, _)| is_key(own, &join.left().schema()))
-            && join.on().iter().all(|(_, other)| is_key(other, &join.right().schema()));
+            && has_plain_keys(join);
         key_on("run").filter(|_| is_plain)?;
         let sample_key = key_on("sample");
 
@@ -205,8 +201,4 @@ impl Local {
         origins.resize(whole.schema().fields().len(), None);
         Ok(Some(Self { plan: Arc::new(whole), origins, gains: true, ..input }))
     }
-}
-
-fn is_key(expression: &Arc<dyn PhysicalExpr>, schema: &Schema) -> bool {
-    expression.data_type(schema).is_ok_and(|data_type| KEY_TYPES.contains(&data_type))
 }

@@ -8,9 +8,11 @@ use datafusion::common::stats::Precision;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::common::{Result, Statistics};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_expr::{EquivalenceProperties, PhysicalExpr};
 use datafusion::physical_plan::coop::make_cooperative;
 use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType, SchedulingType};
+use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PlanProperties, StatisticsArgs,
@@ -58,6 +60,20 @@ impl ScanExec {
     /// Whether rows come in stretches of one value of this column.
     pub fn is_clustered_by(&self, column: &str) -> bool {
         column == "task_id" || self.scan.constants.column_by_name(column).is_some()
+    }
+}
+
+/// The scan that a plan gives the rows of, in their order.
+pub fn scan_under(plan: &Arc<dyn ExecutionPlan>) -> Option<&ScanExec> {
+    plan.downcast_ref::<ProjectionExec>().map_or(plan.downcast_ref(), |projection| scan_under(projection.input()))
+}
+
+/// The name that [`scan_under`] the `input` has for a key that is one of its columns.
+pub fn scanned_name<'a>(key: &'a Arc<dyn PhysicalExpr>, input: &'a Arc<dyn ExecutionPlan>) -> Option<&'a str> {
+    let column = key.downcast_ref::<Column>()?;
+    match input.downcast_ref::<ProjectionExec>() {
+        Some(projection) => scanned_name(&projection.expr()[column.index()].expr, projection.input()),
+        None => input.is::<ScanExec>().then(|| column.name()),
     }
 }
 

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, BooleanBufferBuilder, RecordBatch};
 use arrow::buffer::BooleanBuffer;
-use arrow::compute::{FilterBuilder, cast, filter_record_batch, prep_null_mask_filter};
+use arrow::compute::{cast, filter_record_batch, prep_null_mask_filter};
 use arrow::datatypes::{DataType, SchemaRef};
 use datafusion::physical_plan::PhysicalExpr;
 
 use super::implied;
+use super::sieve::Sieve;
 use super::work::Scan;
 use crate::disk::reader::PartRows;
 use crate::error::Result;
@@ -77,7 +78,7 @@ impl Finisher {
     /// The columns of `schema`, for the rows that `mask` keeps.
     fn complete(&mut self, schema: SchemaRef, stored: &PartRows, mask: Option<&BooleanArray>) -> Result<PartRows> {
         let spans = mask.map_or_else(|| stored.spans.clone(), |mask| recount(&stored.spans, mask));
-        let mask = mask.map(|mask| FilterBuilder::new(mask).optimize().build());
+        let sieve = mask.map(Sieve::new);
 
         let mut columns = Vec::new();
         for field in schema.fields() {
@@ -86,7 +87,7 @@ impl Finisher {
                 continue;
             }
             let column = implied::column(self.scan.work.kind, &stored.batch, field.name(), self.scan.work.drop_errors)?;
-            columns.push(without_waste(mask.as_ref().map_or(Ok(column.clone()), |mask| mask.filter(&column))?));
+            columns.push(without_waste(sieve.as_ref().map_or(Ok(column.clone()), |sieve| sieve.sift(&column))?));
         }
         Ok(PartRows { batch: batch_of(schema, columns, spans.iter().map(|span| span.rows).sum())?, spans })
     }

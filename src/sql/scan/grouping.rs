@@ -21,15 +21,15 @@ use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, Tr
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::logical_expr::{EmitTo, GroupsAccumulator};
 use datafusion::physical_expr::PhysicalExpr;
-use datafusion::physical_expr::expressions::Column;
+
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode};
-use datafusion::physical_plan::projection::ProjectionExec;
+
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, InputOrderMode, PlanProperties};
 use futures::TryStreamExt;
 
-use super::exec::ScanExec;
+use super::exec::{scan_under, scanned_name};
 use super::keys::{KEY_TYPES, ValueNumbers, equal_stretches, evaluate};
 
 /// Groups are passed on when there are this many, or their state is this large. A loose key needs room for its values.
@@ -77,20 +77,6 @@ fn can_be_clustered(aggregate: &AggregateExec) -> bool {
             _ => false,
         }
         && aggregate.aggr_expr().iter().all(|call| call.groups_accumulator_supported() && call.order_bys().is_empty())
-}
-
-/// The scan that a plan gives the rows of, in their order.
-fn scan_under(plan: &Arc<dyn ExecutionPlan>) -> Option<&ScanExec> {
-    plan.downcast_ref::<ProjectionExec>().map_or(plan.downcast_ref(), |projection| scan_under(projection.input()))
-}
-
-/// The scan's name for a key that is one of its columns.
-fn scanned_name<'a>(key: &'a Arc<dyn PhysicalExpr>, input: &'a Arc<dyn ExecutionPlan>) -> Option<&'a str> {
-    let column = key.downcast_ref::<Column>()?;
-    match input.downcast_ref::<ProjectionExec>() {
-        Some(projection) => scanned_name(&projection.expr()[column.index()].expr, projection.input()),
-        None => input.is::<ScanExec>().then(|| column.name()),
-    }
 }
 
 fn key_names(aggregate: &AggregateExec) -> Vec<Option<&str>> {

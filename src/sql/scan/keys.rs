@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array};
 use arrow::compute::{partition, take_arrays};
-use arrow::datatypes::{DataType, Int64Type};
+use arrow::datatypes::{DataType, Int64Type, Schema};
 use arrow::row::{RowConverter, Rows, SortField};
 use datafusion::common::Result;
 use datafusion::physical_expr::PhysicalExpr;
@@ -17,6 +17,11 @@ use crate::model::values::stretches;
 
 /// The types that keys can have here. Equal values of these have equal bytes, as 0.0 and -0.0 do not.
 pub const KEY_TYPES: [DataType; 3] = [DataType::Utf8View, DataType::Int64, DataType::Boolean];
+
+/// Whether an expression has one of the [`KEY_TYPES`].
+pub fn is_key(expression: &Arc<dyn PhysicalExpr>, schema: &Schema) -> bool {
+    expression.data_type(schema).is_ok_and(|data_type| KEY_TYPES.contains(&data_type))
+}
 
 /// An expression's value for each row.
 pub fn evaluate(expression: &Arc<dyn PhysicalExpr>, batch: &RecordBatch) -> Result<ArrayRef> {
@@ -116,6 +121,8 @@ pub struct ValueNumbers {
     /// For whole numbers, and for texts that are short enough to be their own view.
     short: HashMap<u128, u32>,
     long: HashMap<Box<str>, u32>,
+    /// Some of `short`, each in a place that takes no hashing to find. An empty place has the number 0.
+    recent: [(u128, u32); 32],
 }
 
 impl ValueNumbers {
@@ -152,11 +159,20 @@ impl ValueNumbers {
 
     #[inline]
     fn of_short(&mut self, value: u128) -> u32 {
-        if let Some(&number) = self.short.get(&value) {
-            return number;
+        // A view starts with four bytes of length, and then the text's first letter.
+        let place = (value ^ value >> 32) as usize % self.recent.len();
+        match self.recent[place] {
+            (known, number @ 1..) if known == value => number,
+            _ => self.look_up_short(value, place),
         }
+    }
+
+    #[cold]
+    fn look_up_short(&mut self, value: u128, place: usize) -> u32 {
         let next = self.next();
-        *self.short.entry(value).or_insert(next)
+        let number = *self.short.entry(value).or_insert(next);
+        self.recent[place] = (value, number);
+        number
     }
 
     fn of_long(&mut self, text: &str) -> u32 {

@@ -10,5 +10,6 @@ mod implied;
 pub mod keys;
 pub mod loads;
 pub mod read;
+mod sieve;
 pub mod table;
 pub mod work;
