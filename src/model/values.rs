@@ -60,7 +60,9 @@ impl MapColumn {
     /// A column with no rows yet.
     pub fn new() -> Self {
         let names = MapFieldNames { entry: "entries".into(), key: "key".into(), value: "value".into() };
-        Self(MapBuilder::new(Some(names), StringBuilder::new(), StringBuilder::new()))
+        // An ingest of thousands of small runs keeps a column for each, so none is given room that it may not need.
+        let texts = || StringBuilder::with_capacity(0, 0);
+        Self(MapBuilder::with_capacity(Some(names), texts(), texts(), 0))
     }
 
     /// Adds a row.
@@ -191,6 +193,8 @@ pub fn null_column(data_type: &DataType, rows: usize) -> ArrayRef {
 
 /// The stretches of equal values in some rows of a text column. NULLs are not told from other values.
 pub fn stretches(texts: &StringViewArray, rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    /// A long stretch is crossed so many rows at a time.
+    const LEAP: usize = 32;
     let views = texts.views();
     let mut end = rows.start;
     iter::from_fn(move || {
@@ -201,6 +205,12 @@ pub fn stretches(texts: &StringViewArray, rows: Range<usize>) -> impl Iterator<I
         loop {
             // Equal views are equal texts, and much cheaper to compare.
             let view = views[end];
+            while let Some(ahead) = views[end..rows.end].first_chunk::<{ LEAP + 1 }>()
+                && ahead[LEAP] == view
+                && ahead[..LEAP] == ahead[1..]
+            {
+                end += LEAP;
+            }
             end += views[end..rows.end].iter().take_while(|&&other| other == view).count();
 
             // Long texts that are stored apart have different views and may still be equal. The low half of a view

@@ -72,9 +72,12 @@ pub fn unescape(escaped: &str) -> String {
     let bytes = escaped.as_bytes();
     let mut text = Vec::with_capacity(bytes.len() + BLOCK);
     // Copying a whole block and taking back the excess beats a copy of just the right length.
-    let copy = |text: &mut Vec<u8>, plain: Range<usize>| {
-        text.extend_from_slice(&block::<BLOCK>(bytes, plain.start));
-        text.truncate(text.len() - (BLOCK - plain.len()));
+    let copy = |text: &mut Vec<u8>, plain: Range<usize>| match bytes[plain.start..].first_chunk::<BLOCK>() {
+        Some(block) => {
+            text.extend_from_slice(block);
+            text.truncate(text.len() - (BLOCK - plain.len()));
+        }
+        None => text.extend_from_slice(&bytes[plain]),
     };
 
     let mut done = 0;

@@ -3,20 +3,19 @@
 use std::iter;
 use std::sync::Arc;
 
-use arrow::array::{
-    ArrayRef, BooleanBuilder, Float64Array, Int64Array, ListBuilder, RecordBatch, StringBuilder, StringViewArray,
-};
+use arrow::array::{ArrayRef, BooleanBuilder, Float64Array, Int64Array, RecordBatch, StringViewArray};
 
 use super::code::{StoredCode, stored_code};
+use super::details::DetailColumns;
 use super::sparse::{Sparse, stored_batch};
 use crate::disk::pages::TextPage;
 use crate::error::{Error, Result};
-use crate::ingest::merge::resolved::{KeyColumns, NewSample, NewVerdict, ResolvedTask};
+use crate::ingest::merge::resolved::{KeyColumns, NewSample, ResolvedTask};
 use crate::ingest::stage::Stage;
 use crate::ingest::stage::details::Code;
 use crate::ingest::stage::ranges::LoadedRange;
 use crate::ingest::stage::row::Row;
-use crate::ingest::stage::values::{Outcome, Sample};
+use crate::ingest::stage::values::Sample;
 use crate::model::tables::Kind;
 use crate::model::values::{MapColumn, Span, integer_column, repeat, text_view_column};
 use crate::model::verdict::{Status, Tally};
@@ -68,7 +67,7 @@ struct SuiteColumns<'r> {
     passed: BooleanBuilder,
     base_passed: BooleanBuilder,
     inferred: BooleanBuilder,
-    details: Sparse<Outcome<'r>>,
+    details: DetailColumns<'r>,
     sample_keys: Sparse<KeyColumns<'r>>,
     own_statuses: Sparse<Status>,
     /// The tasks that the suite judged, and the counts of each.
@@ -109,7 +108,7 @@ impl<'r> Columns<'r> {
             suite.passed.append_value(verdict.ruling.status.passed());
             suite.base_passed.append_option(verdict.ruling.base_passed);
             suite.inferred.append_value(verdict.row.is_none());
-            suite.details.push(details_of(verdict));
+            suite.details.push(verdict);
             suite.sample_keys.push(verdict.key.map(|key| task.keys[key].clone()));
             suite.own_statuses.push(verdict.ruling.own_status);
         }
@@ -139,22 +138,6 @@ impl<'r> Columns<'r> {
         }
         Ok(tables)
     }
-}
-
-/// What is stored of a verdict beyond its truth values and its key, if anything.
-#[inline]
-fn details_of<'r>(NewVerdict { row, ruling, .. }: &NewVerdict<'r>) -> Option<Outcome<'r>> {
-    let row = row.filter(|row| row.known.describes_outcome());
-    if row.is_none() && !ruling.status.is_timeout_or_error() {
-        return None;
-    }
-    let staged = row.map(Row::outcome).unwrap_or_default();
-    Some(Outcome { status: ruling.status, score: staged.score.filter(|_| !ruling.is_overruled), ..staged })
-}
-
-/// What the `status` column holds. `passed` implies the other two statuses.
-pub fn stored_status(status: Status) -> Option<&'static str> {
-    status.is_timeout_or_error().then(|| status.name())
 }
 
 /// The columns of `samples` after `code`.
@@ -229,30 +212,16 @@ impl SuiteColumns<'_> {
     }
 
     fn outcomes(mut self, task_ids: &ArrayRef) -> Result<RecordBatch> {
-        let details = &self.details;
-        let failed_tests =
-            details.field(|outcome| Some(outcome.failed_tests.as_ref()?.iter().map(Some))).map(|lists| {
-                let mut column = ListBuilder::new(StringBuilder::new());
-                column.extend(lists);
-                Arc::new(column.finish()) as ArrayRef
-            });
-
-        let columns = [
+        let mut columns = vec![
             ("passed", Some(Arc::new(self.passed.finish()) as ArrayRef)),
             ("base_passed", Some(Arc::new(self.base_passed.finish()))),
-            ("score", details.column::<Float64Array, _>(|outcome| outcome.score)),
-            ("status", details.column::<StringViewArray, _>(|outcome| stored_status(outcome.status))),
-            ("raw_status", details.column::<StringViewArray, _>(|outcome| outcome.raw_status.as_deref())),
-            ("answer", details.column::<StringViewArray, _>(|outcome| outcome.answer.as_deref())),
-            ("selector", details.column::<Float64Array, _>(|outcome| outcome.selector)),
-            ("failed_tests", failed_tests),
-            ("message", details.column::<StringViewArray, _>(|outcome| outcome.message.as_deref())),
             ("sample_id", self.sample_keys.column::<StringViewArray, _>(|key| key.sample_id.as_deref())),
             ("inferred", Some(Arc::new(self.inferred.finish()))),
             ("_round", self.sample_keys.column::<Int64Array, _>(|key| (key.round > 0).then_some(i64::from(key.round)))),
             ("_position", self.sample_keys.column::<Int64Array, _>(|key| key.position.map(u64::cast_signed))),
             ("_own_status", self.own_statuses.column::<StringViewArray, _>(|status| Some(status.name()))),
         ];
+        columns.extend(self.details.finish());
         self.keys.finish(Kind::Outcomes, task_ids, &columns)
     }
 }

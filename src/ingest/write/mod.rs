@@ -2,6 +2,7 @@
 
 mod code;
 mod columns;
+mod details;
 mod revise;
 mod sparse;
 

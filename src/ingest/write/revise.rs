@@ -10,7 +10,8 @@ use arrow::compute::{and, filter_record_batch, is_null};
 use arrow::datatypes::{DataType, Int64Type};
 use foldhash::HashMap;
 
-use super::columns::{stored_status, usage_columns};
+use super::columns::usage_columns;
+use super::details::stored_status;
 use super::sparse::Sparse;
 use crate::disk::data_file::Part;
 use crate::disk::parts::push_joined;

@@ -31,6 +31,18 @@ impl<T> Sparse<T> {
         self.rows += 1;
     }
 
+    /// Adds a row at this position, and before it any that are missing.
+    #[inline]
+    pub fn put(&mut self, row: usize, value: Option<T>) {
+        self.rows = row;
+        self.push(value);
+    }
+
+    /// Adds rows with no value, to make so many.
+    pub fn with_rows(self, rows: usize) -> Self {
+        Self { rows, ..self }
+    }
+
     /// One field of the value, for every row. None if no row has it.
     pub fn field<'a, F>(&'a self, field: impl Fn(&'a T) -> Option<F>) -> Option<impl Iterator<Item = Option<F>>> {
         if self.values.iter().all(|(_, value)| field(value).is_none()) {
