@@ -14,6 +14,7 @@ mod pushdown;
 #[cfg(feature = "cluster")]
 pub mod scalar_subqueries;
 mod set_operations;
+mod sorts;
 mod subqueries;
 mod using;
 
@@ -74,6 +75,7 @@ pub fn after_optimizing(plan: LogicalPlan, config: &dyn OptimizerConfig) -> Resu
         join_keys::extract_all(node, config)?
             .transform_data(subqueries::match_each_value_once)?
             .transform_data(distinct::count_in_one_table)?
+            .transform_data(sorts::skip_when_alike)?
             .transform_data(guards::guard_node)
     };
     plan.transform_up_with_subqueries(rewrite).data()
