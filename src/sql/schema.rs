@@ -23,6 +23,7 @@ use super::notes::Notes;
 use super::parse;
 use super::scan::table::StoredTable;
 use super::scope::Scope;
+use super::syntax::repeats;
 use super::temporary::{Temporaries, Temporary};
 use crate::error::{Error, Result};
 use crate::limits;
@@ -67,13 +68,18 @@ impl Tables {
     }
 
     /// The logical plan of a statement, which must change nothing.
-    pub fn plan(&self, statement: Statement) -> Result<LogicalPlan> {
+    pub fn plan(&self, mut statement: Statement) -> Result<LogicalPlan> {
         let state = self.state.get().and_then(Weak::upgrade).ok_or_else(engine_failed)?;
         // Nothing that the planner waits for here is ever pending.
-        let plan = state
-            .statement_to_plan(EngineStatement::Statement(Box::new(statement)))
-            .now_or_never()
-            .ok_or_else(engine_failed)?;
+        let try_plan = |statement: Statement| {
+            let statement = EngineStatement::Statement(Box::new(statement));
+            state.statement_to_plan(statement).now_or_never().ok_or_else(engine_failed)
+        };
+        let mut plan = try_plan(statement.clone())?;
+        if plan.as_ref().is_err_and(repeats::is_refusal) {
+            repeats::name_columns(&mut statement);
+            plan = try_plan(statement)?;
+        }
         let plan = plan.map_err(|error| self.suggest(from_engine(error)))?;
 
         let only_queries = SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false);

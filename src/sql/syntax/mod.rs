@@ -7,6 +7,7 @@ pub mod from_first;
 mod ignored;
 mod order_by;
 mod precedence;
+pub mod repeats;
 mod sample;
 mod similar;
 pub mod size;
