@@ -30,7 +30,7 @@ use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, Inp
 use futures::TryStreamExt;
 
 use super::exec::{scan_under, scanned_name};
-use super::keys::{KEY_TYPES, ValueNumbers, equal_stretches, evaluate};
+use super::keys::{KEY_TYPES, SteadyText, ValueNumbers, equal_stretches, evaluate};
 
 /// Groups are passed on when there are this many, or their state is this large. A loose key needs room for its values.
 const GROUPS: usize = 4096;
@@ -158,6 +158,8 @@ struct Groups {
     accumulators: Vec<Box<dyn GroupsAccumulator>>,
     /// For each key column, the groups' values, in pieces.
     keys: Vec<Vec<ArrayRef>>,
+    /// For each key column.
+    steady: Vec<SteadyText>,
     count: usize,
     /// For the batch at hand.
     group_of_row: Vec<usize>,
@@ -185,6 +187,7 @@ impl Groups {
             schema: aggregate.schema(),
             aggregate,
             accumulators,
+            steady: vec![SteadyText::default(); keys.len()],
             keys,
             count: 0,
             group_of_row: Vec::new(),
@@ -220,7 +223,8 @@ impl Groups {
     fn assign_groups(&mut self, keys: &[ArrayRef], rows: usize) -> Result<()> {
         let loose_position = self.loose.as_ref().map(|loose| loose.position);
         let clustered = || (0..keys.len()).filter(|&at| Some(at) != loose_position);
-        let stretches = equal_stretches(&clustered().map(|at| keys[at].clone()).collect::<Vec<_>>(), rows)?;
+        let changing = clustered().filter(|&at| !self.steady[at].fills(&keys[at])).map(|at| keys[at].clone());
+        let stretches = equal_stretches(&changing.collect::<Vec<_>>(), rows)?;
 
         // The first stretch may go on from the last batch.
         let is_same_as_last = |at: usize| {
