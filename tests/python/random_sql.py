@@ -149,7 +149,8 @@ class Generator:
         by_name = [{name.split(".")[1]: name for _, name in side} for side in (left, right)]
         shared = [name for name in by_name[0] if name in by_name[1]]
         natural = [name for name in ("run", "task_id", "sample") if name in shared][self.pick(0, 0, 1) :]
-        keys = natural if self.maybe(0.55) else self.rng.sample(shared, min(len(shared), self.rng.randint(1, 2)))
+        any_keys = self.rng.sample(shared, min(len(shared), self.rng.randint(1, 2)))
+        keys = natural if natural and self.maybe(0.55) else any_keys
         keys += [self.pick(*shared)] * self.maybe(0.2)
         equals = self.pick("=", "=", "=", "IS NOT DISTINCT FROM")
         terms = [f"{by_name[0][key]} {self.pick(equals, equals, '=')} {by_name[1][key]}" for key in keys]
