@@ -88,6 +88,12 @@ fn queries_with_values(traces: &[Trace]) -> Vec<(&'static str, Value)> {
             "SELECT count(*) FROM samples a JOIN samples b ON a.code = b.code AND a.sample = b.sample",
             json!(traces.len()),
         ),
+        // Each sample meets itself and the later ones with its code. Only the condition needs `sample`.
+        (
+            "SELECT sum(length(a.code)) + count(b.code) FROM samples a LEFT JOIN samples b \
+             ON a.code = b.code AND a.sample <= b.sample",
+            json!(all().map(|trace| (1 + (24 - trace.sample) / 10) * (trace.code.len() + 1)).sum::<usize>()),
+        ),
         // Each sample meets the same one of each earlier run.
         (
             "SELECT sum(length(s.code)) FROM outcomes o JOIN samples s ON o.task_id = s.task_id AND o.sample = s.sample \

@@ -41,6 +41,7 @@ pub mod script;
 pub mod select;
 pub mod session;
 pub mod slice;
+mod sorting_joins;
 mod statement;
 mod syntax;
 mod task_sets;

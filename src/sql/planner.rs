@@ -5,7 +5,6 @@ use std::sync::Arc;
 use datafusion::catalog::{CatalogProvider, CatalogProviderList, MemoryCatalogProvider, MemoryCatalogProviderList};
 use datafusion::execution::{SendableRecordBatchStream, SessionState};
 use datafusion::logical_expr::LogicalPlan;
-use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::sql::sqlparser::ast::Statement;
 
 use super::advice::inspect;
@@ -21,6 +20,7 @@ use super::runwise::rule::RunByRun;
 use super::scan::grouping::ClusteredGrouping;
 use super::schema::{AnalysisCall, Tables};
 use super::scope::Scope;
+use super::sorting_joins::physical_rules;
 use super::temporary::Temporaries;
 use crate::error::Result;
 
@@ -49,16 +49,15 @@ impl Planner {
         catalogs.register_catalog(CATALOG.into(), Arc::new(catalog));
 
         let budget = engine.budget();
-        let mut builder = with_rules(engine.state(&notes, Arc::new(catalogs), !is_local)?);
+        let mut rules = physical_rules();
         if is_local {
             // The first of DataFusion's rules only notes the order that is wanted. The rest add sorts and exchanges.
-            let mut rules = PhysicalOptimizer::new().rules;
             rules.insert(1, Arc::new(RunByRun(budget)));
             rules.push(Arc::new(AcrossRuns));
             rules.push(Arc::new(ClusteredGrouping));
-            builder = builder.with_physical_optimizer_rules(rules);
         }
-        let mut state = builder.build();
+        let builder = with_rules(engine.state(&notes, Arc::new(catalogs), !is_local)?);
+        let mut state = builder.with_physical_optimizer_rules(rules).build();
         for analysis in ANALYSES {
             state.register_udtf(analysis.name, Arc::new(AnalysisCall { tables: tables.clone(), analysis }));
         }
