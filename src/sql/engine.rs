@@ -89,6 +89,10 @@ impl Engine {
         options.optimizer.enable_topk_dynamic_filter_pushdown = false;
         options.optimizer.enable_aggregate_dynamic_filter_pushdown = false;
 
+        // Ballista changes the partitions or the order of a hash join after the steps above it have come to rely on
+        // them, which gives wrong rows. It leaves a join that sorts alone.
+        options.optimizer.prefer_hash_join = !cluster;
+
         // The logical and the physical plan can differ on whether a CASE may be NULL, which does no harm.
         options.execution.skip_physical_aggregate_schema_check = true;
         options.execution.sort_spill_reservation_bytes = self.budget().for_merging();

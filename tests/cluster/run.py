@@ -4,6 +4,7 @@ import base64
 import contextlib
 import json
 import math
+import os
 import random
 import subprocess
 import sys
@@ -128,13 +129,14 @@ class Test:
 
     def one_run_fetches_a_small_part_of_the_bucket(self):
         self.passk("large", "init", "--data", "s3://evals/large")
-        self.passk("large", "ingest", self.large_file("m", 60))
+        self.passk("large", "ingest", self.large_file("m", 60), "--threads", "1")
         self.relay.fetched = 0
         self.passk("large", "verify")
         whole, self.relay.fetched = self.relay.fetched, 0
         assert self.rows("large", "SELECT count(DISTINCT code) FROM samples WHERE run = 'm7@default'") == [[300]]
         print(f"one run of 60 fetched {self.relay.fetched} of {whole} bytes")
-        assert self.relay.fetched < whole / 8
+        # A row group is a fifteenth of the bytes, and a run may lie in two.
+        assert self.relay.fetched < whole / 6
 
     def bad_connections_and_keys_give_clear_errors(self):
         query = ["bucket", "sql", "SELECT sum(n) FROM tasks"]
@@ -187,7 +189,7 @@ class Test:
     def warnings_reach_the_client(self, url):
         query = ["sql", "--format", "json", "SELECT run, suite, mean_pass_at_k(n, c, 100) FROM tasks GROUP BY 1, 2"]
         local, remote = self.passk("local", *query), self.passk("bucket", *query, "--cluster", url)
-        assert "k = 100" in local.stderr and remote.stderr == local.stderr, [local.stderr, remote.stderr]
+        assert "n < k" in local.stderr and remote.stderr == local.stderr, [local.stderr, remote.stderr]
         assert same(self.parsed(remote), self.parsed(local))
 
     def losing_every_executor_is_an_error(self, url, executors):
@@ -201,6 +203,12 @@ class Test:
         expected = self.rows("local", query, *flags)
         assert same(self.rows(store, query, "--cluster", url, *flags), expected)
         assert expected or "reported_scores" in query or "crossings" in query
+
+    def random_queries_agree_with_duckdb(self, url):
+        """Of the first 300 seeds, 53 and 94 end in the errors that docs/scale.md describes."""
+        test = Path(__file__).parents[1] / "python" / "test_differential.py"
+        env = os.environ | {"PASSK_BINARY": self.binary, "PASSK_CLUSTER": url, "PASSK_QUERIES": "100:250"}
+        subprocess.run([sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", test], env=env, check=True)
 
     def both_executors_worked(self, relays):
         assert all(relay.fetched > 0 for relay in relays), [relay.fetched for relay in relays]
@@ -270,6 +278,7 @@ def main():
         test.check("over an export", test.gives_the_local_answer, url, "s3://evals/export", BY_RUN)
         flags = ["--where", "task_id LIKE '%1'", "--errors", "drop"]
         test.check("over a slice", test.gives_the_local_answer, url, "bucket", "FROM leaderboard(1)", *flags)
+        test.check("random queries", test.random_queries_agree_with_duckdb, url)
         test.check("both executors worked", test.both_executors_worked, relays)
         test.check("errors reach the client", test.errors_reach_the_client, url)
         test.check("warnings reach the client", test.warnings_reach_the_client, url)

@@ -266,7 +266,8 @@ class Generator:
             f"SELECT v0, v1, {self.pick('count(v2)', 'rank()')} OVER (PARTITION BY v0 ORDER BY v1) AS v2 FROM $rows",
             f"SELECT * FROM $rows QUALIFY row_number() OVER (PARTITION BY v0 ORDER BY {order}) <= 2",
             f"SELECT * FROM $rows {self.pick('UNION', 'UNION ALL')} SELECT 'a', 1, NULL",
-            "WITH w AS (SELECT * FROM $rows) "
+            # Without DISTINCT, two of these joins can give billions of rows.
+            "WITH w AS (SELECT DISTINCT * FROM $rows) "
             f"SELECT a.v0, b.v1, a.v2 FROM w a {self.pick(*JOINS)} w b ON a.v2 = b.v1 + 1",
         )
 

@@ -1,6 +1,6 @@
 """Seeded random queries must give what DuckDB gives on passk's export of the same store.
 
-PASSK_QUERIES=5000:6000 tries those seeds in place of the usual ones.
+PASSK_QUERIES=5000:6000 tries those seeds in place of the usual ones. PASSK_CLUSTER=URL runs them on that cluster.
 """
 
 import os
@@ -51,6 +51,7 @@ def fault_in(binary, folder, peer, seed):
     sql = Generator(random.Random(seed)).query()
     expected = as_bag(peer.cursor().execute(sql).fetchall())
     command = [binary, "--store", folder / "store", "sql", "--format", "parquet", sql]
+    command += ["--cluster", os.environ["PASSK_CLUSTER"]] if "PASSK_CLUSTER" in os.environ else []
     done = subprocess.run(command, capture_output=True, timeout=100)
     if done.returncode:
         return f"seed {seed}: {sql}\n  {done.stderr.decode()[:300]}"

@@ -9,7 +9,7 @@ use datafusion_proto::protobuf::PhysicalPlanNode;
 use futures::TryStreamExt;
 
 use super::codec::{Codec, failed, settings};
-use super::dealt;
+use super::{dealt, joins};
 use crate::disk::access::random_name;
 use crate::error::{Error, Result};
 use crate::sql::errors::from_engine;
@@ -39,8 +39,10 @@ async fn run_job(
     state: &SessionState,
     notes: &Notes,
 ) -> Result<SendableRecordBatchStream> {
-    let plan = physical_plan(plan, state).await.and_then(dealt::prepare).map_err(from_engine)?;
-    let config = settings();
+    let plan = physical_plan(plan, state).await.and_then(joins::prepare).and_then(dealt::prepare);
+    let plan = plan.map_err(from_engine)?;
+    // The scheduler checks each stage against its own number of partitions, so that must be ours.
+    let config = settings().with_target_partitions(state.config().target_partitions());
     let ballista = config.ballista_config();
     let codec = Codec::default();
     loop {
