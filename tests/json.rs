@@ -8,8 +8,10 @@ use crate::fuzz::{mutate, rounds};
 
 fn random_text(rng: &mut Rng) -> String {
     // Long enough to cross the blocks that strings are searched in.
-    let characters =
-        ['a', 'b', ' ', '"', '\\', '/', '\n', '\t', '\u{8}', '\u{c}', '\u{1}', 'é', '語', '😀', 'u', ',', ':'];
+    let characters = [
+        'a', 'b', ' ', '"', '\\', '/', '\n', '\t', '\u{8}', '\u{c}', '\u{1}', 'é', '語', '😀', 'u', ',', ':', '[', ']',
+        '{', '}',
+    ];
     let length = [rng.usize(..4), rng.usize(..40), rng.usize(..200)][rng.usize(..3)];
     let plain_share = rng.f64();
     (0..length).map(|_| if rng.f64() < plain_share { 'x' } else { characters[rng.usize(..characters.len())] }).collect()

@@ -2,8 +2,9 @@
 //! crate takes together.
 //!
 //! Text is checked once. After that a value is only its slice of the text, and is taken apart on demand, so a
-//! document costs no memory beyond itself and the parts that nobody asks for are skipped 16 bytes at a time.
+//! document costs no memory beyond itself and the parts that nobody asks for are skipped a block at a time.
 
+mod brackets;
 pub mod parser;
 mod strings;
 pub mod value;

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::brackets::end_of_container;
 use super::strings::Quoted;
 use crate::error::{Error, Result};
 use crate::limits;
@@ -12,12 +13,19 @@ pub struct Parser<'a> {
     text: &'a str,
     /// The position of the next byte.
     pub at: usize,
+    /// Whether the text is known to be well-formed.
+    is_checked: bool,
 }
 
 impl<'a> Parser<'a> {
     /// Starts at the beginning of `text`.
     pub fn new(text: &'a str) -> Self {
-        Self { text, at: 0 }
+        Self { text, at: 0, is_checked: false }
+    }
+
+    /// The same for a value that a parser has returned. It passes over lists and objects without checking them again.
+    pub fn of_checked(text: &'a str) -> Self {
+        Self { text, at: 0, is_checked: true }
     }
 
     /// Passes over white space, and returns the byte after it.
@@ -83,6 +91,8 @@ impl<'a> Parser<'a> {
             Some(b'"') => {
                 self.string()?;
             }
+            Some(b'[') if self.text.as_bytes().get(start + 1) == Some(&b']') => self.at += 2,
+            Some(b'{' | b'[') if self.is_checked => self.at = end_of_container(self.text.as_bytes(), start),
             Some(open @ (b'{' | b'[')) => self.container(open, depth + 1)?,
             _ => self.word()?,
         }
@@ -178,5 +188,6 @@ fn is_number(word: &str) -> bool {
         return matches!(word, "NaN" | "Infinity" | "-Infinity");
     }
     // Only a number with an exponent needs the full parser.
-    digits.splitn(2, '.').flat_map(str::bytes).all(|byte| byte.is_ascii_digit()) || word.parse::<f64>().is_ok()
+    let mut others = digits.bytes().filter(|byte| !byte.is_ascii_digit());
+    matches!((others.next(), others.next()), (None | Some(b'.'), None)) || word.parse::<f64>().is_ok()
 }

@@ -50,7 +50,7 @@ impl<'a> Quoted<'a> {
 
 /// The N bytes at `at`, with zeros past the end.
 #[inline(always)]
-fn block<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
+pub fn block<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
     bytes[at..].first_chunk().copied().unwrap_or_else(|| {
         let mut block = [0; N];
         block[..bytes.len() - at].copy_from_slice(&bytes[at..]);
@@ -60,7 +60,7 @@ fn block<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
 
 /// A bit for each place in the block that holds `byte`. The strings here are too short for `memchr` to pay off.
 #[inline(always)]
-fn positions(block: &[u8], byte: u8) -> u64 {
+pub fn positions(block: &[u8], byte: u8) -> u64 {
     let (lanes, _) = block.as_chunks::<16>();
     let masks = lanes.iter().map(|lane| u8x16::from_array(*lane).simd_eq(u8x16::splat(byte)).to_bitmask());
     masks.enumerate().fold(0, |bits, (lane, mask)| bits | u64::from(mask) << (16 * lane))

@@ -106,7 +106,7 @@ impl<'a> Json<'a> {
 
     /// A list's items.
     pub fn items(self) -> impl Iterator<Item = Json<'a>> {
-        let mut parser = Parser::new(self.0);
+        let mut parser = Parser::of_checked(self.0);
         let mut more = parser.eat(b'[') && !parser.eat(b']');
         iter::from_fn(move || {
             if !more {
@@ -120,7 +120,7 @@ impl<'a> Json<'a> {
 
     /// Calls `each` with the members of a list's items, which must be objects. It passes over each item only once.
     pub fn each_object(self, mut each: impl FnMut(&Object<'a>) -> Result<()>) -> Result<()> {
-        let mut parser = Parser::new(self.0);
+        let mut parser = Parser::of_checked(self.0);
         let mut object = Object::default();
         let mut more = parser.eat(b'[') && !parser.eat(b']');
         while more {
@@ -147,7 +147,7 @@ impl<'a> Json<'a> {
     /// The members of what must be an object.
     pub fn object(self) -> Result<Object<'a>> {
         let mut object = Object { entries: Vec::with_capacity(8) };
-        object.read(&mut Parser::new(self.0)).map_err(|_| self.wrong("an object"))?;
+        object.read(&mut Parser::of_checked(self.0)).map_err(|_| self.wrong("an object"))?;
         Ok(object)
     }
 
@@ -166,7 +166,7 @@ impl<'a> Json<'a> {
         if !self.0.contains([',', ':', '\n']) {
             return self.0.into();
         }
-        let mut parser = Parser::new(self.0);
+        let mut parser = Parser::of_checked(self.0);
         let mut text = String::with_capacity(self.0.len());
         while let Some(token) = parser.string_or_byte() {
             text.push_str(&self.0[parser.at - token.len()..parser.at]);
