@@ -59,7 +59,10 @@ async fn run_job(
             Err(error) => error.message().into_owned(),
         };
         let Some(warning) = warning_in(&message).filter(|warning| !notes.warnings().contains(warning)) else {
-            let hint = format!("check that a scheduler is at {url}, with executors that can read the store's data");
+            let hint = format!(
+                "check that a scheduler is at {url}, with executors that can read the store's data. \
+                 If other queries run there, run this one without `--cluster`"
+            );
             return Err(failed(message).with_hint(hint));
         };
         notes.warn(warning);
