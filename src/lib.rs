@@ -33,6 +33,7 @@
 //! | `disk` | The catalog, data files, buckets, locks and the snapshot |
 //! | `ingest` | Result files to the rows of runs |
 //! | `sql` | Queries. It is the only user of DataFusion |
+//! | `execute` | The sandbox and grading. It is the only part that runs code |
 //! | `store` | [`Store`], and the order of a commit |
 //! | `present` | Text, charts, the report, paper tables and gates |
 //! | `cli`, `python` | The command and the Python module, which hold no rule of their own |
@@ -67,6 +68,7 @@ mod cli;
 mod decode;
 mod disk;
 mod error;
+mod execute;
 mod fault;
 mod ingest;
 mod limits;
@@ -101,13 +103,14 @@ pub use crate::present::paper::check::{Agreement, ComparedCell, TableCheck};
 pub use crate::present::paper::table::{PaperTable, TableOptions};
 pub use crate::present::report::charts::Chart;
 pub use crate::present::report::{Document, ReportOptions};
-pub use crate::progress::Progress;
+pub use crate::progress::{JobProgress, Progress};
 pub use crate::sql::param::Param;
 pub use crate::sql::rows::Rows;
 pub use crate::sql::session::Session;
 pub use crate::sql::slice::QueryOptions;
 pub use crate::store::edit::Edit;
 pub use crate::store::export::ExportOptions;
+pub use crate::store::grading::{GradeOptions, GradeReport};
 pub use crate::store::upkeep::Compaction;
 pub use crate::store::verify::Verification;
 pub use crate::store::watch::Watcher;

@@ -1,7 +1,10 @@
-//! How far an ingest has come.
+//! How far an ingest has come, or a job that runs code.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+
+use crate::error::{Error, Result};
+use crate::pool::lock;
 
 /// How far an ingest has come. Clone it from the options, and look at it from another thread.
 ///
@@ -32,5 +35,49 @@ impl Progress {
     /// Counts more bytes as read.
     pub(crate) fn advance(&self, bytes: u64) {
         self.read.fetch_add(bytes, Ordering::Relaxed);
+    }
+}
+
+/// How far a job that runs code has come. Clone it from the options, and use it from another thread.
+#[derive(Clone, Debug, Default)]
+pub struct JobProgress {
+    /// The stage's name, and its items that are done and in all.
+    state: Arc<Mutex<(&'static str, u64, u64)>>,
+    is_stopped: Arc<AtomicBool>,
+}
+
+impl JobProgress {
+    /// What is being counted, such as `references` or `samples`. It is empty until the work starts.
+    pub fn stage(&self) -> &'static str {
+        lock(&self.state).0
+    }
+
+    /// How many of those are done, and how many there are.
+    pub fn counts(&self) -> (u64, u64) {
+        let (_, done, total) = *lock(&self.state);
+        (done, total)
+    }
+
+    /// Makes the job end with an error within moments. What it has graded is kept for the next try.
+    pub fn stop(&self) {
+        self.is_stopped.store(true, Ordering::Relaxed);
+    }
+
+    /// Starts a stage, of which an earlier try may have done some.
+    pub(crate) fn start(&self, stage: &'static str, done: usize, total: usize) {
+        *lock(&self.state) = (stage, done as u64, total as u64);
+    }
+
+    /// Counts more items as done.
+    pub(crate) fn advance(&self, items: usize) {
+        lock(&self.state).1 += items as u64;
+    }
+
+    /// An error once the job has been told to stop.
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.is_stopped.load(Ordering::Relaxed) {
+            return Err(Error::input("the job was stopped").with_hint("start it again, and it goes on from here"));
+        }
+        Ok(())
     }
 }

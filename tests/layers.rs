@@ -8,7 +8,7 @@ use crate::support::project;
 
 /// Each may import those before it.
 const LAYERS: &str =
-    "error limits words pool progress fault model stats decode disk ingest sql store present cli python";
+    "error limits words pool progress fault model stats decode disk ingest sql execute store present cli python";
 
 /// Each module, such as `sql::scan::read`, and its source without comments.
 fn modules() -> BTreeMap<String, String> {

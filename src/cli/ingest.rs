@@ -8,6 +8,7 @@ use clap::Args;
 use indexmap::IndexMap;
 
 use super::global::{Global, parse_pair};
+use super::naming::NamingArgs;
 use super::output::{Output, say, warn};
 use super::progress::with_progress_bar;
 use crate::error::{Error, Result};
@@ -17,7 +18,6 @@ use crate::ingest::report::{IngestAction, IngestReport, IngestedRun};
 use crate::model::settings::{SEED, STEP};
 use crate::model::values::{float_column, integer_column, named_columns, text_column};
 use crate::present::text::grid::Grid;
-use crate::progress::Progress;
 use crate::words::{comma_separated, counted};
 
 /// Read result files into the store, all or none
@@ -36,27 +36,8 @@ pub struct IngestCommand {
     /// The format, instead of finding it from the content
     #[arg(long, value_name = "FORMAT", value_parser = format)]
     from: Option<String>,
-    /// The model of every run
-    #[arg(long, value_name = "M", allow_hyphen_values = true)]
-    model: Option<String>,
-    /// The dataset of every run
-    #[arg(long, value_name = "D")]
-    dataset: Option<String>,
-    /// The temperature of every run
-    #[arg(long, value_name = "T")]
-    temperature: Option<f64>,
-    /// The label of every run
-    #[arg(long, value_name = "L")]
-    label: Option<String>,
-    /// A tag for every run
-    #[arg(long, value_name = "KEY=VALUE", value_parser = parse_pair)]
-    tag: Vec<(String, String)>,
-    /// A setting of every run, such as step=100; unlike a tag, it tells runs apart
-    #[arg(long, value_name = "KEY=VALUE", value_parser = parse_pair)]
-    set: Vec<(String, String)>,
-    /// Take {model}, {dataset}, {temperature}, {label} and settings such as {step} from the end of each path; * and ** match anything
-    #[arg(long)]
-    pattern: Option<String>,
+    #[command(flatten)]
+    naming: NamingArgs,
     /// Your table's own name for a field, with dots for a nested one; nothing after = leaves the field unread
     #[arg(long, value_name = "FIELD=NAME", value_parser = parse_pair)]
     column: Vec<(String, String)>,
@@ -133,23 +114,15 @@ impl IngestCommand {
     pub fn run(self, global: &Global) -> Result<()> {
         let options = IngestOptions {
             format: self.from,
-            model: self.model,
-            dataset: self.dataset,
-            temperature: self.temperature,
-            label: self.label,
-            tags: self.tag.into_iter().collect(),
-            pattern: self.pattern,
             columns: self.column,
             tasks: self.tasks,
             samples: self.samples,
             encoding: self.encoding,
             merge: Merge::from_flags(self.append, self.replace, self.replace_suite).unwrap_or_default(),
             dry_run: self.dry_run,
-            settings: self.set.into_iter().collect(),
             keep: self.keep,
             batch: self.batch,
             on_conflict: self.on_conflict.as_deref().map(str::parse).transpose()?.unwrap_or_default(),
-            progress: Progress::default(),
             pass_at: self.pass_at,
             verdicts: self.verdict.into_iter().collect(),
             rows: self.rows,
@@ -157,6 +130,7 @@ impl IngestCommand {
             select: self.select,
             accept: self.accept,
             strict: self.strict,
+            ..self.naming.into_options()
         };
         let store = global.open()?;
         if self.watch {
@@ -176,7 +150,8 @@ impl IngestCommand {
     }
 }
 
-fn show_runs(global: &Global, runs: &[IngestedRun]) -> Result<()> {
+/// Lists the runs, and what happened to each.
+pub fn show_runs(global: &Global, runs: &[IngestedRun]) -> Result<()> {
     let output = Output::default();
     let style = output.style(global);
     if !style.format.is_for_people() {

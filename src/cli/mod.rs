@@ -11,8 +11,10 @@ mod export;
 mod false_positives;
 mod flips;
 mod global;
+mod grade;
 mod ingest;
 mod leaderboard;
+mod naming;
 mod output;
 mod plan;
 mod progress;
@@ -59,6 +61,7 @@ struct Cli {
 enum Command {
     Demo(demo::DemoCommand),
     Ingest(Box<ingest::IngestCommand>),
+    Grade(Box<grade::GradeCommand>),
     Sql(sql::SqlCommand),
     Runs(runs::RunsCommand),
     Leaderboard(leaderboard::LeaderboardCommand),
@@ -85,6 +88,7 @@ fn run(Cli { global, command }: Cli) -> Result<()> {
     match command {
         Command::Demo(command) => command.run(&global),
         Command::Ingest(command) => command.run(&global),
+        Command::Grade(command) => command.run(&global),
         Command::Sql(command) => command.run(&global),
         Command::Runs(command) => command.run(&global),
         Command::Leaderboard(command) => command.run(&global),

@@ -111,6 +111,9 @@ fn file_warnings(files: &[GatheredFile]) -> Vec<String> {
 }
 
 fn read(entry: &Entry, context: &Context<'_>, progress: &Progress) -> Result<StagedFile> {
+    if let Some(graded) = &entry.graded {
+        return graded.stage(&entry.full, context);
+    }
     let mut input = match &entry.content {
         Some(content) => Input::new(content.try_clone()?, progress.clone())?,
         None => Input::open(&entry.full, context.stage.scratch_folder(), progress.clone())?,

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use walkdir::WalkDir;
 
+use super::formats::graded::GradedFile;
 use crate::error::{Error, Result};
 
 /// A file to read.
@@ -27,6 +28,8 @@ pub struct Entry {
     pub recorded: String,
     /// The bytes, where they are at no path.
     pub content: Option<Arc<File>>,
+    /// What passk has made of the file by grading it. The file is then not read.
+    pub graded: Option<Arc<GradedFile>>,
 }
 
 impl Entry {
@@ -43,6 +46,7 @@ impl Entry {
             readable_bytes: None,
             recorded: name.into(),
             content,
+            graded: None,
         }
     }
 }
@@ -146,6 +150,7 @@ impl Found {
             readable_bytes: None,
             recorded,
             content: None,
+            graded: None,
         });
         Ok(())
     }

@@ -109,7 +109,7 @@ impl Store {
         let pool = self.pool();
 
         // Other writers may work while the files are read.
-        let scratch_folder = self.path.ancestors().find(|folder| folder.is_dir()).unwrap_or(&self.path);
+        let scratch_folder = self.scratch_folder();
         let select = |query: &str, table| select_from_file(&self.engine, query, table, scratch_folder);
         let gathered = gather(found, scratch_folder, &pool, options, &select, &mut report)?;
         report.warnings.extend(lookalike_warnings(&gathered));

@@ -6,6 +6,9 @@
 pub mod choose;
 pub mod edit;
 pub mod export;
+mod grade_files;
+mod grade_run;
+pub mod grading;
 pub mod ingest;
 pub mod remote;
 pub mod restore;
@@ -130,6 +133,11 @@ impl Store {
             return Manifest::read(&place)?.open(place);
         }
         self.folder()?.open_snapshot(needs)
+    }
+
+    /// The nearest folder that exists on the way to the store, whose disk takes scratch files.
+    fn scratch_folder(&self) -> &Path {
+        self.path.ancestors().find(|folder| folder.is_dir()).unwrap_or(&self.path)
     }
 
     /// Each thread of an ingest holds a few dozen MiB, so more than 8 would break the bound on memory.

@@ -32,7 +32,8 @@ impl Format for EvalPlus {
             .map(|(family, _)| family.to_lowercase());
         let version = document.get("hash").name().or(document.get("extra_input_hash").name());
 
-        let fields = RunFields { dataset: family, dataset_version: version, ..convention(file) };
+        let name = Some(file.name()).filter(|name| name != "eval_results.json").unwrap_or_else(|| file.folder_name(1));
+        let fields = RunFields { dataset: family, dataset_version: version, ..convention(&name) };
 
         file.write(fields, |out| {
             file.tasks(&tasks, out, |out, _, results| {
@@ -47,12 +48,15 @@ impl Format for EvalPlus {
 }
 
 /// The generator's name for its output: `<org>--<model>_<backend>_temp_<T>`, perhaps with `-sanitized`.
-fn convention(file: &ResultFile<'_>) -> RunFields {
-    let name = Some(file.name()).filter(|name| name != "eval_results.json").unwrap_or_else(|| file.folder_name(1));
+pub fn convention(name: &str) -> RunFields {
     let layout = pattern!(
         r"^(.+?)(?:_(vllm|hf|hf_gaudi|openai|anthropic|google|bedrock|ollama|gptqmodel))?_temp_([0-9]+(?:\.[0-9]+)?)(?:[-_.](.+))?$"
     );
-    let stem = name.trim_end_matches(".json").trim_end_matches("eval_results").trim_end_matches(['_', '.']);
+    let stem = name
+        .trim_end_matches(".jsonl")
+        .trim_end_matches(".json")
+        .trim_end_matches("eval_results")
+        .trim_end_matches(['_', '.']);
     let Some(parts) = layout.captures(stem) else { return RunFields::default() };
     RunFields {
         model: Some(parts[1].replace("--", "/")),

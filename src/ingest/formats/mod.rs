@@ -16,6 +16,7 @@ mod every_eval_ever;
 pub mod facts;
 pub mod file;
 mod format;
+pub mod graded;
 mod harbor;
 mod helm;
 mod helpers;
@@ -49,6 +50,8 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
+use encoding_rs::Encoding;
+
 use self::facts::StagedFile;
 use self::file::{Context, ReadOptions, ResultFile};
 use self::format::Format;
@@ -59,6 +62,8 @@ use super::stage::Stage;
 use crate::decode::columnar::FileTable;
 use crate::decode::guarded;
 use crate::decode::input::Input;
+use crate::decode::json::value::Object;
+use crate::decode::shape::Shape;
 use crate::error::{Error, Result};
 use crate::pool::Pool;
 use crate::progress::Progress;
@@ -124,19 +129,47 @@ pub fn stage_file(path: &Path, named: bool, input: &Arc<Input>, context: &Contex
 
 /// A file as a table for a query, whoever wrote it. Scratch files go to the disk of `scratch_folder`.
 pub fn open_as_table(path: &Path, scratch_folder: &Path) -> Result<FileTable> {
+    let options = ReadOptions { takes_first_sheet: true, ..ReadOptions::default() };
+    let input = Input::open(path, scratch_folder, Progress::default())?;
+    on_its_own(path, &input, &options, scratch_folder, as_it_stands)
+}
+
+/// Calls `each` with the line and the content of every record, in a file of JSON in any layout.
+pub fn read_records(
+    path: &Path,
+    input: &Arc<Input>,
+    encoding: Option<&'static Encoding>,
+    scratch_folder: &Path,
+    each: impl FnMut(u64, &Object<'_>) -> Result<()>,
+) -> Result<()> {
+    let options = ReadOptions { encoding, ..ReadOptions::default() };
+    on_its_own(path, input, &options, scratch_folder, |file| match file.shape {
+        Shape::Text(_) | Shape::Parquet | Shape::Zip(_) => Err(Error::input("this is not JSON or JSON Lines")
+            .with_hint("`passk sql \"FROM 'FILE'\" -o FILE.jsonl` converts a CSV, Parquet or xlsx file")),
+        _ => file.records(each),
+    })
+}
+
+/// Opens a file that is part of no ingest.
+fn on_its_own<T>(
+    path: &Path,
+    input: &Arc<Input>,
+    options: &ReadOptions,
+    scratch_folder: &Path,
+    read: impl FnOnce(&ResultFile<'_>) -> Result<T>,
+) -> Result<T> {
     let context = Context {
         stage: &Stage::new(scratch_folder.into(), 0, 1),
         pool: &Pool::new(1),
-        options: &ReadOptions { takes_first_sheet: true, ..ReadOptions::default() },
+        options,
         select: &|_, table| Ok(table.parquet),
         paths: BTreeSet::new(),
         folder_notes: Mutex::default(),
     };
-    let input = Input::open(path, scratch_folder, Progress::default())?;
     guarded(|| {
-        let sniffed = Sniffed::new(path, &input, &context, is_marked)?;
+        let sniffed = Sniffed::new(path, input, &context, is_marked)?;
         let (shape, document) = sniffed.shape()?;
-        as_it_stands(&ResultFile::new(path, true, shape, document, sniffed.input.clone(), &context))
+        read(&ResultFile::new(path, true, shape, document, sniffed.input.clone(), &context))
     })
 }
 

@@ -68,6 +68,15 @@ impl<'a> Held<'a> {
             return if is_held { mem::take(contributions) } else { Vec::new() };
         }
 
+        // The same samples can get other verdicts, as once a missing module has been installed.
+        let mut files = contributions.iter().flat_map(|contribution| contribution.files(self.gathered));
+        if matches!(options.mode(), Merge::Replace | Merge::ReplaceSuite)
+            && files.any(|file| file.entry.graded.is_some())
+        {
+            return Vec::new();
+        }
+        drop(files);
+
         // A replacement changes nothing only if it is exactly what it would replace.
         let new = || sorted_fingerprints(contributions.iter().flat_map(Contribution::sources));
         let is_same = match options.mode() {

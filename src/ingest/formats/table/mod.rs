@@ -20,7 +20,7 @@ mod guess;
 mod header;
 mod hints;
 mod keys;
-mod layout;
+pub mod layout;
 mod nesting;
 mod parquet;
 pub mod plan;

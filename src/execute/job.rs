@@ -1,0 +1,216 @@
+//! Grades many answers: each distinct program once, on all cores, and none that an earlier try has graded.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+use std::sync::Mutex;
+
+use indexmap::IndexMap;
+
+use super::grader::{Grader, Prepared};
+use super::journal::{Journal, read_grades};
+use super::problems::ProblemFile;
+use super::program::Answer;
+use super::sandbox::{MEMORY_BYTES, Sandbox};
+use super::time_limits::TimeLimits;
+use super::verdict::{Grade, Verdict};
+use crate::error::{Error, Result};
+use crate::model::hash::sha256;
+use crate::model::names::short_hash;
+use crate::model::run::Tags;
+use crate::pool::{Pool, lock};
+use crate::progress::JobProgress;
+
+/// One of the parts that a job is split into.
+#[derive(Clone, Copy, Debug)]
+pub struct Shard {
+    remainder: usize,
+    count: usize,
+}
+
+impl Shard {
+    /// Shard 0 is the last under another name, so that a job array may count from 0 or from 1.
+    pub fn new(index: u32, count: u32) -> Result<Self> {
+        if count == 0 || index > count {
+            return Err(Error::input(format!("there is no shard {index} of {count}"))
+                .with_hint("with 8 shards, write 1/8 to 8/8, or 0/8 to 7/8"));
+        }
+        Ok(Self { remainder: (index % count) as usize, count: count as usize })
+    }
+
+    /// Shards take whole tasks in turn, so that each reference runs in only one.
+    fn has(self, problem: usize) -> bool {
+        (problem + 1) % self.count == self.remainder
+    }
+}
+
+/// What decides the verdicts, besides the problems and the answers.
+pub struct Rules {
+    pub sandbox: Sandbox,
+    pub limits: TimeLimits,
+    pub all_tests: bool,
+    pub extract: bool,
+}
+
+/// Answers, and the problems that they are for.
+pub struct Job<'a> {
+    problems: &'a ProblemFile,
+    rules: &'a Rules,
+    /// The distinct answers, by key.
+    distinct: IndexMap<String, &'a Answer>,
+    /// Each answer's position in `distinct`.
+    positions: Vec<usize>,
+}
+
+/// Where and how much of a job one process does.
+pub struct Share<'a> {
+    /// The job's own folder.
+    pub journal: &'a Path,
+    pub scratch_folder: &'a Path,
+    pub shard: Shard,
+    pub pool: &'a Pool,
+    pub progress: &'a JobProgress,
+}
+
+/// What is known of each answer after one process has done its share.
+pub struct Graded {
+    /// None for an answer that another shard has yet to grade.
+    pub grades: Vec<Option<Grade>>,
+    /// How many of the answers this process graded.
+    pub graded_here: usize,
+}
+
+impl<'a> Job<'a> {
+    /// Runs nothing yet.
+    pub fn new(problems: &'a ProblemFile, rules: &'a Rules, answers: impl Iterator<Item = &'a Answer>) -> Self {
+        let mut distinct = IndexMap::new();
+        let position = |answer: &'a Answer| {
+            // White space at its end cannot change what a program does.
+            let code = answer.code.trim_end_matches([' ', '\t', '\n', '\r']);
+            distinct.insert_full(sha256(format!("{} {:?} {code}", answer.problem, answer.form)), answer).0
+        };
+        let positions = answers.map(position).collect();
+        Self { problems, rules, distinct, positions }
+    }
+
+    /// How many answers there are, equal ones included.
+    pub fn answers(&self) -> usize {
+        self.positions.len()
+    }
+
+    /// The version of the Python that grades them.
+    pub fn python_version(&self) -> &str {
+        &self.rules.sandbox.interpreter.version
+    }
+
+    /// The problems and the rules, as a run records them.
+    pub fn tags(&self) -> Tags {
+        let Rules { sandbox, limits, all_tests, extract } = self.rules;
+        let options = [("--all-tests", *all_tests), ("--extract", *extract), ("--no-sandbox", !sandbox.has_walls())];
+        let options: Vec<&str> = options.iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| *flag).collect();
+        Tags::from([
+            ("problems_hash".into(), self.problems.hash.clone()),
+            ("python".into(), self.python_version().into()),
+            ("limits".into(), format!("{}; {} GiB", limits.describe(), MEMORY_BYTES >> 30)),
+            ("grader".into(), format!("passk {} {}", env!("CARGO_PKG_VERSION"), options.join(" ")).trim().into()),
+        ])
+    }
+
+    /// A name that two jobs share only if they have the same problems, rules and answers.
+    pub fn key(&self) -> String {
+        short_hash(&serde_json::json!([self.tags(), Vec::from_iter(self.distinct.keys()), self.positions]).to_string())
+    }
+
+    /// Grades this process's share. `before_samples` is called once the references have passed.
+    pub fn run(&self, share: &Share<'_>, before_samples: impl FnOnce() -> Result<()>) -> Result<Graded> {
+        let earlier = read_grades(share.journal)?;
+        let is_due = |at: &usize| {
+            let (key, answer) = self.distinct.get_index(*at).expect("a position within the map");
+            share.shard.has(answer.problem) && earlier.get(key).is_none_or(Grade::is_provisional)
+        };
+        let due: BTreeSet<usize> = (0..self.distinct.len()).filter(is_due).collect();
+
+        let Rules { sandbox, limits, all_tests, .. } = self.rules;
+        let grader = Grader::new(sandbox, *limits, *all_tests, share.scratch_folder)?;
+        let prepared = self.prepare(&grader, &due, share)?;
+        before_samples()?;
+        let fresh = self.grade(&grader, &prepared, &due, share)?;
+
+        // Other shards have gone on meanwhile.
+        let mut known = earlier;
+        known.extend(read_grades(share.journal)?);
+        known.extend(fresh);
+        let grade = |&at: &usize| known.get(self.distinct.get_index(at)?.0).cloned();
+        Ok(Graded {
+            grades: self.positions.iter().map(grade).collect(),
+            graded_here: self.positions.iter().filter(|at| due.contains(at)).count(),
+        })
+    }
+
+    /// Runs the reference of each problem that an answer is due for.
+    fn prepare(
+        &self,
+        grader: &Grader<'a>,
+        due: &BTreeSet<usize>,
+        share: &Share<'_>,
+    ) -> Result<HashMap<usize, Prepared<'a>>> {
+        let needed: BTreeSet<usize> = due.iter().map(|&at| self.distinct[at].problem).collect();
+        share.progress.start("references", 0, needed.len());
+        let prepared = share.pool.map(needed.into_iter(), |position| {
+            let problem = &self.problems.problems[position];
+            let prepared = grader.prepare(problem);
+            share.progress.check()?;
+            share.progress.advance(1);
+            Ok((position, prepared.map_err(|error| self.problems.blame(problem, error))?))
+        })?;
+        Ok(prepared.into_iter().collect())
+    }
+
+    /// Grades the answers that are due, and journals each at once.
+    fn grade(
+        &self,
+        grader: &Grader<'_>,
+        prepared: &HashMap<usize, Prepared<'_>>,
+        due: &BTreeSet<usize>,
+        share: &Share<'_>,
+    ) -> Result<Vec<(String, Grade)>> {
+        let mut copies = vec![0; self.distinct.len()];
+        self.positions.iter().for_each(|&at| copies[at] += 1);
+        let own = (0..copies.len()).filter(|&at| share.shard.has(self.distinct[at].problem));
+        let total: usize = own.map(|at| copies[at]).sum();
+        share.progress.start("samples", total - due.iter().map(|&at| copies[at]).sum::<usize>(), total);
+
+        let journal = Journal::create(share.journal)?;
+        let extracted_before = Mutex::default();
+        share.pool.map(due.iter(), |&at| {
+            let (key, answer) = self.distinct.get_index(at).expect("a position within the map");
+            let grade = self.grade_one(grader, &prepared[&answer.problem], answer, &extracted_before);
+            // A program that was cut short by a stop has no grade.
+            share.progress.check()?;
+            journal.append(key, &grade)?;
+            share.progress.advance(copies[at]);
+            Ok((key.clone(), grade))
+        })
+    }
+
+    /// Answers that differ only in their prose are one program, whose grade `extracted_before` keeps.
+    fn grade_one(
+        &self,
+        grader: &Grader<'_>,
+        prepared: &Prepared<'_>,
+        answer: &Answer,
+        extracted_before: &Mutex<HashMap<(usize, String), Grade>>,
+    ) -> Grade {
+        let problem = &self.problems.problems[answer.problem];
+        let extracted = if self.rules.extract { grader.extract(problem, &answer.code) } else { Ok(None) };
+        let key = match extracted {
+            Err(error) => return Grade { base: Verdict::fault(&error), ..Grade::default() },
+            Ok(None) => return grader.grade(prepared, &answer.program(problem)),
+            Ok(Some(program)) => (answer.problem, program),
+        };
+
+        let known = lock(extracted_before).get(&key).cloned();
+        let grade = known.unwrap_or_else(|| Grade { extracted: Some(key.1.clone()), ..grader.grade(prepared, &key.1) });
+        lock(extracted_before).insert(key, grade.clone());
+        grade
+    }
+}

@@ -1,0 +1,26 @@
+//! Running code: problems and programs in, verdicts out. It is the only part of passk that executes anything, and
+//! it knows no store. docs/grading.md gives the rules.
+//!
+//! 1. `problems` and `samples` read the two files.
+//! 2. `job` finds the distinct programs, and leaves out those that its `journal` has a verdict for.
+//! 3. `expected` runs each problem's reference, and keeps what it returns.
+//! 4. `inputs` runs each program on the same inputs, and `oracle` compares the results. For a problem in human-eval's
+//!    format `check` runs the assertions instead.
+//! 5. All of that code runs in the `sandbox`, and nothing comes back from it but a plain `value`.
+
+mod calls;
+mod check;
+mod expected;
+mod grader;
+mod inputs;
+pub mod job;
+mod journal;
+mod mbpp;
+mod oracle;
+pub mod problems;
+pub mod program;
+pub mod samples;
+pub mod sandbox;
+pub mod time_limits;
+mod value;
+pub mod verdict;

@@ -1,0 +1,240 @@
+//! Python's `marshal` format, version 4, which is the quickest way in and out of an interpreter.
+//!
+//! What a sample sends is untrusted, so it is read here and not by Python. Anything but plain data is refused.
+
+use num_bigint::{BigInt, Sign};
+
+use super::Value;
+
+/// Set in the tag of a value that a later reference may point to.
+const REMEMBERED: u8 = 0x80;
+const REFERENCE: u8 = b'r';
+const FLOAT: u8 = b'g';
+const END_OF_DICT: u8 = b'0';
+
+/// The bits in each digit of a long integer.
+const DIGIT_BITS: u64 = 15;
+/// How deeply a value may nest.
+const DEEPEST: usize = 500;
+/// A string counts as one part for each so many bytes.
+const BYTES_A_PART: usize = 32;
+
+/// Appends the value.
+pub fn encode(value: &Value, out: &mut Vec<u8>) {
+    match value {
+        Value::None => out.push(b'N'),
+        Value::Ellipsis => out.push(b'.'),
+        Value::Bool(truth) => out.push(if *truth { b'T' } else { b'F' }),
+        Value::Int(number) => match i32::try_from(*number) {
+            Ok(small) => head(b'i', small, out),
+            Err(_) => encode_long(&BigInt::from(*number), out),
+        },
+        Value::Big(number) => encode_long(number, out),
+        Value::Float(number) => out.extend([FLOAT].into_iter().chain(number.to_le_bytes())),
+        Value::Complex(real, imaginary) => {
+            out.extend([b'y'].into_iter().chain(real.to_le_bytes()).chain(imaginary.to_le_bytes()));
+        }
+        Value::Str(bytes) => encode_bytes(b'u', bytes, out),
+        Value::Bytes(bytes) => encode_bytes(b's', bytes, out),
+        Value::List(items) => encode_items(b'[', items, out),
+        Value::Tuple(items) => encode_items(b'(', items, out),
+        Value::Set(items) => encode_items(b'<', items, out),
+        Value::Dict(entries) => {
+            out.push(b'{');
+            entries.iter().flat_map(|(name, item)| [name, item]).for_each(|part| encode(part, out));
+            out.push(END_OF_DICT);
+        }
+    }
+}
+
+fn head(tag: u8, number: i32, out: &mut Vec<u8>) {
+    out.push(tag);
+    out.extend(number.to_le_bytes());
+}
+
+fn encode_bytes(tag: u8, bytes: &[u8], out: &mut Vec<u8>) {
+    head(tag, bytes.len() as i32, out);
+    out.extend(bytes);
+}
+
+fn encode_items(tag: u8, items: &[Value], out: &mut Vec<u8>) {
+    head(tag, items.len() as i32, out);
+    items.iter().for_each(|item| encode(item, out));
+}
+
+/// The count of digits has the number's sign, and the least digit comes first.
+fn encode_long(number: &BigInt, out: &mut Vec<u8>) {
+    let digits = number.bits().div_ceil(DIGIT_BITS);
+    head(b'l', if number.sign() == Sign::Minus { -(digits as i32) } else { digits as i32 }, out);
+    for digit in 0..digits {
+        let bits = (0..DIGIT_BITS).map(|bit| u16::from(number.magnitude().bit(digit * DIGIT_BITS + bit)) << bit);
+        out.extend(bits.sum::<u16>().to_le_bytes());
+    }
+}
+
+/// The value in `bytes`, and its size in parts. None if it is not plain data, or has over `most_parts` parts.
+///
+/// Shared values count each time, because a few bytes can describe a value that would take for ever to compare.
+pub fn decode(bytes: &[u8], most_parts: usize) -> Option<(Value, usize)> {
+    let mut decoder = Decoder { rest: bytes, remembered: Vec::new(), parts: 0, most_parts };
+    let value = decoder.value(0)?.0;
+    decoder.rest.is_empty().then_some((value, decoder.parts))
+}
+
+/// Whether the value is a float, or a list or tuple of one or more and nothing else.
+pub fn is_floats(bytes: &[u8]) -> bool {
+    let items_start = match bytes.first().map(|tag| tag & !REMEMBERED) {
+        Some(FLOAT) => return true,
+        Some(b'[' | b'(') => 5,
+        Some(b')') => 2,
+        _ => return false,
+    };
+
+    // With only floats before it, a reference can be to nothing else.
+    let mut at = items_start;
+    while let Some(tag) = bytes.get(at) {
+        match tag & !REMEMBERED {
+            FLOAT => at += 9,
+            REFERENCE => at += 5,
+            _ => return false,
+        }
+    }
+    at > items_start
+}
+
+struct Decoder<'a> {
+    rest: &'a [u8],
+    /// What references point to. A value that is still being read is None, so a list cannot hold itself.
+    remembered: Vec<Option<Remembered>>,
+    parts: usize,
+    most_parts: usize,
+}
+
+#[derive(Clone)]
+struct Remembered {
+    value: Value,
+    parts: usize,
+    height: usize,
+}
+
+impl<'a> Decoder<'a> {
+    /// The next value, and how many levels lie below it.
+    fn value(&mut self, depth: usize) -> Option<(Value, usize)> {
+        let [tag] = self.array()?;
+        if tag == REFERENCE {
+            let index = self.length()?;
+            let Remembered { value, parts, height } = self.remembered.get(index)?.clone()?;
+            self.count(parts)?;
+            return (depth + height <= DEEPEST).then_some((value, height));
+        }
+
+        let parts_before = self.parts;
+        self.count(1).filter(|()| depth <= DEEPEST)?;
+        let slot = (tag & REMEMBERED != 0).then(|| {
+            self.remembered.push(None);
+            self.remembered.len() - 1
+        });
+        let (value, height) = match tag & !REMEMBERED {
+            tag @ (b'[' | b'(' | b')' | b'<' | b'>' | b'{') => self.container(tag, depth)?,
+            tag => (self.scalar(tag)?, 0),
+        };
+        if let Some(slot) = slot {
+            self.remembered[slot] = Some(Remembered { value: value.clone(), parts: self.parts - parts_before, height });
+        }
+        Some((value, height))
+    }
+
+    fn container(&mut self, tag: u8, depth: usize) -> Option<(Value, usize)> {
+        let length = match tag {
+            b'{' => usize::MAX,
+            b')' => self.short_length()?,
+            _ => self.length()?,
+        };
+        let mut items = Vec::new();
+        let mut height = 0;
+        while items.len() < length {
+            if tag == b'{' && items.len() % 2 == 0 && self.rest.first() == Some(&END_OF_DICT) {
+                self.take(1)?;
+                break;
+            }
+            let (item, below) = self.value(depth + 1)?;
+            height = height.max(below + 1);
+            items.push(item);
+        }
+
+        let value = match tag {
+            b'[' => Value::List(items.into()),
+            b'(' | b')' => Value::Tuple(items.into()),
+            b'{' => Value::Dict(items.chunks(2).map(|entry| (entry[0].clone(), entry[1].clone())).collect()),
+            _ => Value::Set(items.into()),
+        };
+        Some((value, height))
+    }
+
+    fn scalar(&mut self, tag: u8) -> Option<Value> {
+        Some(match tag {
+            b'N' => Value::None,
+            b'.' => Value::Ellipsis,
+            b'T' => Value::Bool(true),
+            b'F' => Value::Bool(false),
+            b'i' => Value::Int(i32::from_le_bytes(self.array()?).into()),
+            b'l' => self.long()?,
+            FLOAT => Value::Float(self.float()?),
+            b'y' => Value::Complex(self.float()?, self.float()?),
+            b's' => Value::Bytes(self.length().and_then(|length| self.take(length))?.into()),
+            // Text may be marked as ASCII, as interned, or as both and short.
+            b'u' | b't' | b'a' | b'A' => Value::Str(self.length().and_then(|length| self.take(length))?.into()),
+            b'z' | b'Z' => Value::Str(self.short_length().and_then(|length| self.take(length))?.into()),
+            _ => return None,
+        })
+    }
+
+    fn long(&mut self) -> Option<Value> {
+        let signed_digits = i32::from_le_bytes(self.array()?);
+        let digits = self.take(2 * signed_digits.unsigned_abs() as usize)?;
+
+        // The digits' bits are packed again, eight to a byte.
+        let mut bytes = Vec::with_capacity(digits.len());
+        let mut pending = 0u32;
+        let mut pending_bits = 0;
+        for digit in digits.as_chunks::<2>().0 {
+            pending |= u32::from(u16::from_le_bytes(*digit) & 0x7fff) << pending_bits;
+            pending_bits += DIGIT_BITS;
+            while pending_bits >= 8 {
+                bytes.push(pending as u8);
+                pending >>= 8;
+                pending_bits -= 8;
+            }
+        }
+        bytes.push(pending as u8);
+        Some(Value::integer(BigInt::from_bytes_le(if signed_digits < 0 { Sign::Minus } else { Sign::Plus }, &bytes)))
+    }
+
+    fn count(&mut self, parts: usize) -> Option<()> {
+        self.parts = self.parts.saturating_add(parts);
+        (self.parts <= self.most_parts).then_some(())
+    }
+
+    fn take(&mut self, length: usize) -> Option<&'a [u8]> {
+        let (taken, rest) = self.rest.split_at_checked(length)?;
+        self.rest = rest;
+        self.count(length / BYTES_A_PART)?;
+        Some(taken)
+    }
+
+    fn array<const N: usize>(&mut self) -> Option<[u8; N]> {
+        self.take(N)?.try_into().ok()
+    }
+
+    fn float(&mut self) -> Option<f64> {
+        self.array().map(f64::from_le_bytes)
+    }
+
+    fn length(&mut self) -> Option<usize> {
+        self.array().map(|bytes| u32::from_le_bytes(bytes) as usize)
+    }
+
+    fn short_length(&mut self) -> Option<usize> {
+        self.array().map(|[length]| length.into())
+    }
+}

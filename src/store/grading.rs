@@ -1,0 +1,185 @@
+//! What grading a file and grading a stored run share: the options, the report, and the order of the steps.
+//!
+//! The verdicts enter the store as one ingest, once every sample has its own. Until then they are in a journal under
+//! `grading/`, which no query reads.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::Store;
+use crate::error::{Error, Result};
+use crate::execute::job::{Job, Rules, Shard, Share};
+use crate::execute::problems::ProblemFile;
+use crate::execute::sandbox::Sandbox;
+use crate::execute::time_limits::TimeLimits;
+use crate::execute::verdict::{Cause, Grade, Verdict};
+use crate::ingest::options::IngestOptions;
+use crate::ingest::report::{IngestAction, IngestReport, IngestedRun};
+use crate::ingest::stage::values::Outcome;
+use crate::ingest::walk::Found;
+use crate::pool::Pool;
+use crate::progress::JobProgress;
+use crate::words::{comma_separated, counted, quoted};
+
+/// The folder in a store that holds a folder for each unfinished job.
+const JOURNALS: &str = "grading";
+
+/// How to grade. The default is EvalPlus's rules, in the sandbox, on `python3`.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct GradeOptions {
+    /// Names the runs and says how they meet stored ones, as for an ingest. Options for reading tables are refused.
+    pub ingest: IngestOptions,
+    /// Records every failing test, instead of stopping at the first.
+    pub all_tests: bool,
+    /// Takes the code out of chat answers.
+    pub extract: bool,
+    /// The Python that samples run in.
+    pub python: Option<PathBuf>,
+    /// `(i, n)` grades only the ith of n shares. The call that finds every share done stores the run.
+    pub shard: Option<(u32, u32)>,
+    /// Runs samples with the caller's own rights. It is for use inside a container.
+    pub no_sandbox: bool,
+    /// The seconds of CPU time for one test. The default is 4, or 3 for the whole of a `check` function.
+    pub time_limit: Option<f64>,
+    /// Shows how far the job has come while it runs, and can stop it.
+    pub progress: JobProgress,
+}
+
+/// What a grading did.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct GradeReport {
+    /// The runs that have the verdicts. There are none while samples remain.
+    pub runs: Vec<IngestedRun>,
+    /// The samples in all.
+    pub samples: u64,
+    /// Those that this call graded.
+    pub graded: u64,
+    /// Those that other shards have yet to grade.
+    pub remaining: u64,
+    /// Things to know that did not stop the job.
+    pub warnings: Vec<String>,
+}
+
+impl GradeOptions {
+    /// Checks the options, and reads the problem file with them.
+    pub(super) fn read_problems(&self, path: &Path, scratch_folder: &Path) -> Result<ProblemFile> {
+        let IngestOptions { format, columns, samples, keep, .. } = &self.ingest;
+        if self.ingest.reshapes() || format.is_some() || !columns.is_empty() || samples.is_some() || !keep.is_empty() {
+            return Err(Error::input("grading takes the options that name runs, and none for reading tables"));
+        }
+        ProblemFile::read(path, self.ingest.for_reading()?.encoding, scratch_folder)
+    }
+
+    /// Finds the Python, and tries the sandbox.
+    pub(super) fn rules(&self, problems: &ProblemFile) -> Result<Rules> {
+        Ok(Rules {
+            limits: TimeLimits::new(self.time_limit, problems.has_inputs())?,
+            sandbox: Sandbox::new(self.python.as_deref(), !self.no_sandbox, self.progress.clone())?,
+            all_tests: self.all_tests,
+            extract: self.extract,
+        })
+    }
+}
+
+/// A job, and how its grades become an ingest.
+pub(super) struct Grading<'a> {
+    pub job: &'a Job<'a>,
+    pub options: &'a GradeOptions,
+    pub ingest: IngestOptions,
+    /// The files of the ingest, given a grade for each of the job's answers.
+    pub files: &'a dyn Fn(&[Grade]) -> Result<Found>,
+}
+
+impl Store {
+    /// Grades what is due, and stores the verdicts if they are all there.
+    pub(super) fn carry_out(&self, grading: &Grading<'_>) -> Result<GradeReport> {
+        let Grading { job, options, ingest, files } = grading;
+        let (index, count) = options.shard.unwrap_or((1, 1));
+        let shard = Shard::new(index, count)?;
+        let journal = self.path.join(JOURNALS).join(job.key());
+        let mut report = GradeReport { samples: job.answers() as u64, ..GradeReport::default() };
+
+        // A run that would be refused, or is stored already, is better found out before hours of work.
+        let rehearsal = self.rehearse(grading)?;
+        if ingest.dry_run || rehearsal.runs.iter().all(|run| run.action == IngestAction::Unchanged) {
+            return Ok(GradeReport { runs: rehearsal.runs, ..report });
+        }
+
+        let pool = Pool::new(self.engine.threads());
+        let scratch_folder = self.scratch_folder();
+        let share = Share { journal: &journal, scratch_folder, shard, pool: &pool, progress: &options.progress };
+        let graded = job.run(&share, || self.folder()?.create(None).map(drop))?;
+        report.graded = graded.graded_here as u64;
+        report.remaining = graded.grades.iter().filter(|grade| grade.is_none()).count() as u64;
+
+        let grades: Vec<Grade> = graded.grades.into_iter().flatten().collect();
+        report.warnings = warnings(&grades, job, options);
+        if report.remaining > 0 {
+            return Ok(report);
+        }
+
+        let stored = self.ingest_found(files(&grades)?, ingest, IngestReport::default())?;
+        report.runs = stored.runs;
+        report.warnings.extend(stored.warnings);
+        // A journal that stays does no harm. The folder of all journals goes only if it is empty.
+        let _ = fs::remove_dir_all(&journal).and_then(|()| fs::remove_dir(self.path.join(JOURNALS)));
+        Ok(report)
+    }
+
+    /// What the ingest would do, if every sample passed.
+    fn rehearse(&self, grading: &Grading<'_>) -> Result<IngestReport> {
+        let files = (grading.files)(&vec![Grade::default(); grading.job.answers()])?;
+        let options = IngestOptions { dry_run: true, ..grading.ingest.clone() };
+        let report = self.ingest_found(files, &options, IngestReport::default())?;
+        report.refused.first().cloned().map_or(Ok(report), Err)
+    }
+}
+
+/// A verdict as a row of `outcomes`.
+pub(super) fn outcome(verdict: Verdict) -> Outcome<'static> {
+    Outcome {
+        message: verdict.message.map(Into::into),
+        failed_tests: Some(verdict.failed_tests.into_iter().map(Into::into).collect()),
+        ..Outcome::new(verdict.cause.status(), Some(verdict.cause.name().into()))
+    }
+}
+
+/// Failures that say more about the machine or the command than about the model.
+fn warnings(grades: &[Grade], job: &Job<'_>, options: &GradeOptions) -> Vec<String> {
+    let verdicts: Vec<Verdict> = grades.iter().map(Grade::overall).collect();
+    let mut warnings = Vec::new();
+
+    let mut missing: BTreeMap<&str, usize> = BTreeMap::new();
+    verdicts.iter().filter_map(Verdict::missing_module).for_each(|module| *missing.entry(module).or_default() += 1);
+    if !missing.is_empty() {
+        let mut modules: Vec<(&str, usize)> = missing.into_iter().collect();
+        modules.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+        warnings.push(format!(
+            "{} failed for a module that Python {} lacks: {}{}. If the model may use those, install them or name \
+             another `--python`, and grade again",
+            counted(modules.iter().map(|(_, count)| count).sum::<usize>(), "sample"),
+            job.python_version(),
+            comma_separated(modules.iter().take(8).map(|(module, count)| format!("{} ({count})", quoted(module)))),
+            if modules.len() > 8 { " and others" } else { "" },
+        ));
+    }
+
+    let faults: Vec<&Verdict> = verdicts.iter().filter(|verdict| verdict.cause == Cause::Fault).collect();
+    if let Some(message) = faults.first().and_then(|first| first.message.as_ref()) {
+        let samples = counted(faults.len(), "sample");
+        warnings.push(format!("{samples} got no verdict, and have status `error`. The first: {message}"));
+    }
+
+    // Some syntax errors are the model's. So many are mostly prose or fences around its code.
+    let not_python = verdicts.iter().filter(|verdict| verdict.cause == Cause::SyntaxError).count();
+    if !options.extract && not_python * 10 > verdicts.len() {
+        warnings.push(format!(
+            "{not_python} of {} are not valid Python. If they are chat answers, grade them again with `--extract`",
+            counted(verdicts.len(), "sample")
+        ));
+    }
+    warnings
+}
