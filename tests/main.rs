@@ -11,6 +11,8 @@ mod faults;
 mod file_tables;
 mod fuzz;
 mod gates;
+#[cfg(target_os = "linux")]
+mod grading;
 mod harnesses;
 mod hints;
 mod history;

@@ -9,11 +9,12 @@ use crate::ingest::options::{IngestOptions, Merge};
 use crate::model::run::Tags;
 use crate::present::gates::compare::CompareOptions;
 use crate::present::paper::table::TableOptions;
-use crate::progress::Progress;
+use crate::progress::{JobProgress, Progress};
 use crate::sql::configurations::Over;
 use crate::sql::param::Param;
 use crate::sql::slice::QueryOptions;
 use crate::store::edit::Edit;
+use crate::store::grading::GradeOptions;
 use crate::words::quoted;
 
 fn wrong_type(name: &str, wanted: &str, value: &Bound<'_, PyAny>) -> PyErr {
@@ -74,6 +75,20 @@ impl<'py> Keywords<'py> {
             select: self.text("select")?,
             accept: self.get("accept", "a list of column names")?,
             strict: self.flag("strict")?,
+        })
+    }
+
+    /// The options of `Store.grade` and `Store.grade_run`, which has those of an ingest among them.
+    pub fn grade_options(&self, progress: JobProgress) -> PyResult<GradeOptions> {
+        Ok(GradeOptions {
+            ingest: self.ingest_options(Progress::default())?,
+            all_tests: self.flag("all_tests")?,
+            extract: self.flag("extract")?,
+            python: self.get("python", "a path")?,
+            shard: self.get("shard", "two whole numbers, such as (3, 8)")?,
+            no_sandbox: self.flag("no_sandbox")?,
+            time_limit: self.get("time_limit", "a number of seconds")?,
+            progress,
         })
     }
 

@@ -22,5 +22,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<store::PyStore>()?;
     module.add_class::<results::PyProgress>()?;
+    module.add_class::<results::PyJobProgress>()?;
     module.add_function(wrap_pyfunction!(main, module)?)
 }

@@ -13,7 +13,7 @@ use crate::present::paper::check::compared_batch;
 use crate::present::paper::table::PaperTable;
 use crate::present::text::stream::write_rows;
 use crate::present::text::style::{OutputFormat, Style, Window};
-use crate::progress::Progress;
+use crate::progress::{JobProgress, Progress};
 
 /// The width that a result is cut to fit when it is printed.
 const PRINTED_COLUMNS: usize = 120;
@@ -80,6 +80,28 @@ impl PyProgress {
     /// The bytes read, and the bytes in all.
     fn bytes(&self) -> (u64, u64) {
         (self.0.bytes_read(), self.0.total_bytes())
+    }
+}
+
+/// How far a job that runs code has come.
+#[pyclass(frozen, name = "JobProgress")]
+pub struct PyJobProgress(pub JobProgress);
+
+#[pymethods]
+impl PyJobProgress {
+    #[new]
+    fn new() -> Self {
+        Self(JobProgress::default())
+    }
+
+    /// What is being counted, how many of those are done, and how many there are.
+    fn state(&self) -> (&'static str, u64, u64) {
+        let (done, total) = self.0.counts();
+        (self.0.stage(), done, total)
+    }
+
+    fn stop(&self) {
+        self.0.stop();
     }
 }
 

@@ -8,12 +8,13 @@ use pyo3::types::PyCapsule;
 
 use super::arguments::{Keywords, take_stream};
 use super::errors::call;
-use super::results::PyProgress;
+use super::results::{PyJobProgress, PyProgress};
 use super::session::PySession;
 use crate::ingest::report::IngestReport;
 use crate::progress::Progress;
 use crate::store::choose::Chosen;
 use crate::store::export::ExportOptions;
+use crate::store::grading::GradeReport;
 use crate::store::watch::Watcher;
 use crate::store::{Store, StoreOptions};
 
@@ -35,6 +36,23 @@ impl From<IngestReport> for ReportFields {
             warnings: report.warnings,
             refused: report.refused.iter().map(ToString::to_string).collect(),
         }
+    }
+}
+
+/// A grading's report, as a dictionary.
+#[derive(IntoPyObject)]
+struct GradeFields {
+    runs: Vec<(String, &'static str)>,
+    samples: u64,
+    graded: u64,
+    remaining: u64,
+    warnings: Vec<String>,
+}
+
+impl From<GradeReport> for GradeFields {
+    fn from(GradeReport { runs, samples, graded, remaining, warnings }: GradeReport) -> Self {
+        let runs = runs.into_iter().map(|run| (run.run, run.action.name())).collect();
+        Self { runs, samples, graded, remaining, warnings }
     }
 }
 
@@ -87,6 +105,31 @@ impl PyStore {
         let options = Keywords(keywords).ingest_options(progress.0.clone())?;
         let stream = take_stream(capsule)?;
         call(py, || self.0.ingest_batches(ArrowArrayStreamReader::try_new(stream)?, &options)).map(ReportFields::from)
+    }
+
+    fn grade(
+        &self,
+        py: Python<'_>,
+        samples: Vec<PathBuf>,
+        problems: PathBuf,
+        keywords: Bound<'_, PyAny>,
+        progress: &PyJobProgress,
+    ) -> PyResult<GradeFields> {
+        let options = Keywords(keywords).grade_options(progress.0.clone())?;
+        call(py, || self.0.grade(samples, problems, &options)).map(GradeFields::from)
+    }
+
+    fn grade_run(
+        &self,
+        py: Python<'_>,
+        run: &str,
+        problems: PathBuf,
+        suite: &str,
+        keywords: Bound<'_, PyAny>,
+        progress: &PyJobProgress,
+    ) -> PyResult<GradeFields> {
+        let options = Keywords(keywords).grade_options(progress.0.clone())?;
+        call(py, || self.0.grade_run(run, problems, suite, &options)).map(GradeFields::from)
     }
 
     fn watch(&self, py: Python<'_>, paths: Vec<PathBuf>, keywords: Bound<'_, PyAny>) -> PyResult<PyWatcher> {

@@ -1,4 +1,4 @@
-"""Runs a problem's `check` function, in a child of its own. The candidate is a stand-in that asks the sample's child."""
+"""Runs a problem's `check` function in a child of its own. The candidate is a stand-in that asks the sample's."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _TEST = "<test>"
 
 
 def run(wire: Wire, helpers: str, test: str, entry_point: str, all_tests: bool) -> None:
-    """Sends FAILED for the first failing assertion, or with `all_tests` for each, and then DONE. RAISED is a broken test."""
+    """Sends FAILED for the first failing assertion, or for each, and then DONE. RAISED means a broken test."""
     checker = _Checker(wire, test)
     names: dict[str, Any] = {"_passk_reporting": checker.reporting}
     try:

@@ -90,7 +90,9 @@ def _statements(body: list[ast.stmt], lines: list[str]) -> Iterator[_Statement]:
 
 def _body_in(runs: list[list[_Statement]], name: str) -> bool:
     """Whether they define the function with more than a docstring or a placeholder."""
-    return any(name in _names_given(statement.node) and not _is_stub(statement.node) for run in runs for statement in run)
+    return any(
+        name in _names_given(statement.node) and not _is_stub(statement.node) for run in runs for statement in run
+    )
 
 
 def _is_stub(node: ast.stmt) -> bool:

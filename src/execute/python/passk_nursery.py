@@ -24,7 +24,9 @@ from passk_walls import Walls
 _JOBS = {"call": passk_call.run, "check": passk_check.run, "extract": passk_extract.run}
 
 # Samples often import these. Importing one costs more than most samples' tests do.
-_COMMON_MODULES = "bisect cmath collections copy decimal fractions functools heapq itertools math operator re string typing"
+_COMMON_MODULES = (
+    "bisect cmath collections copy decimal fractions functools heapq itertools math operator re string typing"
+)
 
 _NUMBER = struct.Struct("i")
 

@@ -15,13 +15,14 @@ from typing import Any, Literal, Protocol, Union, runtime_checkable
 
 from passk import _native
 from passk._native import Error, __version__
-from passk._progress import reporting_to
-from passk._results import Check, Comparison, IngestReport, Plot, Report, Result, Table
+from passk._progress import reporting_to, run_job
+from passk._results import Check, Comparison, GradeReport, IngestReport, Plot, Report, Result, Table
 
 __all__ = [
     "Check",
     "Comparison",
     "Error",
+    "GradeReport",
     "IngestReport",
     "Plot",
     "Report",
@@ -81,6 +82,10 @@ def _ingest_options(
         raise TypeError(f"there is no option {min(unknown)!r}")
     mappings = {"tags": dict(tags or {}), "columns": dict(columns or {}), "settings": _as_texts(settings)}
     return {**defaults, **given, **mappings, "verdicts": dict(verdicts or {})}
+
+
+def _grade_report(report: _native._Graded) -> GradeReport:
+    return GradeReport(dict(report["runs"]), report["samples"], report["graded"], report["remaining"])
 
 
 def _changes(
@@ -276,6 +281,53 @@ class Store(Session):
                 yield IngestReport(dict(report["runs"]), dict(report["skipped"]), report["refused"])
             else:
                 time.sleep(0.25)
+
+    def grade(
+        self,
+        samples: _Path | Iterable[_Path],
+        problems: _Path,
+        *,
+        all_tests: bool = False,
+        extract: bool = False,
+        python: _Path | None = None,
+        time_limit: float | None = None,
+        shard: tuple[int, int] | None = None,
+        no_sandbox: bool = False,
+        progress: Callable[[str, int, int], object] | None = None,
+        **naming: Any,
+    ) -> GradeReport:
+        """Run samples against a problem file's tests, in a sandbox, and store the verdicts, as `passk grade` does.
+
+        `naming` takes the options of `ingest` that name and merge runs, such as `model` and `replace`. `progress` is
+        called now and then with the stage, its items that are done, and all its items.
+        """
+        options = _ingest_options(**naming) | {"all_tests": all_tests, "extract": extract, "python": python}
+        options |= {"time_limit": time_limit, "shard": shard, "no_sandbox": no_sandbox}
+        report = run_job(lambda job: self._store.grade(_paths(samples), problems, options, job), progress)
+        _warn(report["warnings"])
+        return _grade_report(report)
+
+    def grade_run(
+        self,
+        run: str,
+        problems: _Path,
+        suite: str,
+        *,
+        all_tests: bool = False,
+        extract: bool = False,
+        python: _Path | None = None,
+        time_limit: float | None = None,
+        shard: tuple[int, int] | None = None,
+        no_sandbox: bool = False,
+        progress: Callable[[str, int, int], object] | None = None,
+        replace_suite: bool = False,
+    ) -> GradeReport:
+        """Run a stored run's code against all of a problem file's tests, and store the verdicts as `suite`."""
+        options = _ingest_options(replace_suite=replace_suite) | {"all_tests": all_tests, "extract": extract}
+        options |= {"python": python, "time_limit": time_limit, "shard": shard, "no_sandbox": no_sandbox}
+        report = run_job(lambda job: self._store.grade_run(run, problems, suite, options, job), progress)
+        _warn(report["warnings"])
+        return _grade_report(report)
 
     def export(
         self,

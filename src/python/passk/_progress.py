@@ -1,14 +1,18 @@
-"""Tells a caller how far an ingest has come."""
+"""Tells a caller how far an ingest or a grading has come."""
 
 from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from typing import TypeVar
 
 from passk import _native
 
 _INTERVAL_SECONDS = 0.1
+
+_Result = TypeVar("_Result")
 
 
 @contextmanager
@@ -35,3 +39,24 @@ def reporting_to(callback: Callable[[int, int], object] | None) -> Iterator[_nat
         ended.set()
         reporter.join()
     callback(*progress.bytes())
+
+
+def run_job(
+    job: Callable[[_native.JobProgress], _Result], callback: Callable[[str, int, int], object] | None
+) -> _Result:
+    """Run a job in another thread, so that this one can call back, and can stop it on Ctrl-C."""
+    if callback is not None and not callable(callback):
+        raise TypeError(f"progress must be a function of the stage, the items done and all items, not {callback!r}")
+
+    progress = _native.JobProgress()
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(job, progress)
+        try:
+            is_running = True
+            while is_running:
+                is_running = bool(wait([running], _INTERVAL_SECONDS).not_done)
+                if callback is not None and progress.state()[0]:
+                    callback(*progress.state())
+        finally:
+            progress.stop()
+        return running.result()

@@ -75,6 +75,19 @@ class IngestReport:
 
 
 @dataclass(frozen=True)
+class GradeReport:
+    """What a grading did."""
+
+    runs: dict[str, str]
+    """As in an `IngestReport`. It is empty while samples remain."""
+    samples: int
+    graded: int
+    """The samples that this call graded."""
+    remaining: int
+    """The samples that other shards have yet to grade."""
+
+
+@dataclass(frozen=True)
 class Report:
     """One HTML page of tables and charts."""
 
