@@ -15,8 +15,12 @@ use crate::error::Result;
 use crate::ingest::options::{IngestOptions, Merge};
 use crate::ingest::report::IngestAction;
 use crate::progress::JobProgress;
+use crate::sql::param::Param;
 use crate::store::grading::{GradeOptions, GradeReport};
 use crate::words::{comma_separated, counted};
+
+/// The scores of more runs than this are left to `passk leaderboard`.
+const MOST_SCORED: usize = 100;
 
 /// Run samples against a benchmark's tests, in a sandbox, and store the verdicts
 #[derive(Args)]
@@ -113,7 +117,10 @@ impl GradeCommand {
         })?;
 
         show_runs(global, &report.runs)?;
-        if !self.dry_run && !report.runs.is_empty() && Output::default().style(global).format.is_for_people() {
+        if !self.dry_run
+            && (1..=MOST_SCORED).contains(&report.runs.len())
+            && Output::default().style(global).format.is_for_people()
+        {
             show_scores(global, &report)?;
         }
         warn(&report.warnings);
@@ -123,7 +130,7 @@ impl GradeCommand {
 }
 
 fn show_scores(global: &Global, report: &GradeReport) -> Result<()> {
-    let names = comma_separated(report.runs.iter().map(|run| format!("'{}'", run.run.replace('\'', "''"))));
+    let names = comma_separated(report.runs.iter().map(|run| Param::from(run.run.as_str()).literal()));
     let slice = SliceArgs::filtered(&format!("run IN ({names})"));
     tell("")?;
     LeaderboardCommand { k: vec![1], intervals: false, slice, output: Output::default() }.run(global)

@@ -1,6 +1,6 @@
 """A warm interpreter that forks one child for each job, and never holds a problem, a sample or an answer itself.
 
-sandbox/nursery.rs is the other end. The modules beside this one run on any Python from 3.8 on, with no packages.
+sandbox/nursery.rs is the other end. The modules beside this one run on any Python from 3.9 on, with no packages.
 """
 
 from __future__ import annotations

@@ -26,7 +26,7 @@ def main() -> None:
     facts = {
         "executable": sys.executable,
         "version": platform.python_version(),
-        "is_supported": sys.version_info >= (3, 8) and sys.implementation.name == "cpython",
+        "is_supported": sys.version_info >= (3, 9) and sys.implementation.name == "cpython",
         "search_path": list(filter(is_installed, sys.path)),
         "libraries": libraries,
     }

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::words::quoted;
 
 const PROBE: &str = include_str!("../python/passk_probe.py");
-const HINT: &str = "install CPython 3.8 or later, or name one with `--python PATH`";
+const HINT: &str = "install CPython 3.9 or later, or name one with `--python PATH`";
 
 /// What passk_probe.py prints.
 #[derive(Debug, Deserialize)]

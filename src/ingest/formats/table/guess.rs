@@ -244,7 +244,7 @@ impl Guesser<'_> {
         if likely.is_empty() {
             return no_results(format!("no verdict is among {}, as if the samples were never graded", layout.listed())).with_hint(
                 "ingest the file that the harness wrote after grading them, name the verdict with `--column passed=NAME`, \
-                 or work it out with `--select`",
+                 or work it out with `--select`. Python code can be graded with `passk grade FILE --problems FILE`",
             );
         }
         let are_verdicts = likely.iter().all(|name| self.preview.holds(name, self.judge) == Holds::Verdicts);
