@@ -33,7 +33,7 @@
 //! | `disk` | The catalog, data files, buckets, locks and the snapshot |
 //! | `ingest` | Result files to the rows of runs |
 //! | `sql` | Queries. It is the only user of DataFusion |
-//! | `execute` | The sandbox and grading. It is the only part that runs code |
+//! | `execute` | The sandbox, grading, and work on test suites. It is the only part that runs code |
 //! | `store` | [`Store`], and the order of a commit |
 //! | `present` | Text, charts, the report, paper tables and gates |
 //! | `cli`, `python` | The command and the Python module, which hold no rule of their own |
@@ -95,6 +95,7 @@ pub use arrow;
 #[doc(hidden)]
 pub use crate::cli::main as __main;
 pub use crate::error::{Error, ErrorKind, Result};
+pub use crate::execute::suites::write::WrittenTests;
 pub use crate::ingest::options::{IngestOptions, Merge, OnConflict};
 pub use crate::ingest::report::{IngestAction, IngestReport, IngestedRun};
 pub use crate::present::gates::check::{Check, CheckOptions};
@@ -110,7 +111,9 @@ pub use crate::sql::session::Session;
 pub use crate::sql::slice::QueryOptions;
 pub use crate::store::edit::Edit;
 pub use crate::store::export::ExportOptions;
+pub use crate::store::generate_tests::GenerateOptions;
 pub use crate::store::grading::{GradeOptions, GradeReport};
+pub use crate::store::measure_tests::{TestQuality, TestsOptions};
 pub use crate::store::upkeep::Compaction;
 pub use crate::store::verify::Verification;
 pub use crate::store::watch::Watcher;

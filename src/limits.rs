@@ -30,6 +30,8 @@ pub const SQL_QUERIES: usize = 5000;
 pub const VIEW_DEPTH: usize = 100;
 /// The runs of one ranking in an analysis of all pairs.
 pub const PAIRED_RUNS: usize = 1000;
+/// The inputs that are generated for one task.
+pub const GENERATED_INPUTS: usize = 100_000;
 /// The work for one task in `majority_at_k`.
 pub const VOTING_STEPS: u64 = 2_000_000_000;
 

@@ -76,7 +76,9 @@ impl JobProgress {
     /// An error once the job has been told to stop.
     pub(crate) fn check(&self) -> Result<()> {
         if self.is_stopped.load(Ordering::Relaxed) {
-            return Err(Error::input("the job was stopped").with_hint("start it again, and it goes on from here"));
+            return Err(
+                Error::input("the job was stopped").with_hint("a grading that is started again goes on from here")
+            );
         }
         Ok(())
     }

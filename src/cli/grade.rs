@@ -16,6 +16,7 @@ use crate::ingest::options::{IngestOptions, Merge};
 use crate::ingest::report::IngestAction;
 use crate::progress::JobProgress;
 use crate::sql::param::Param;
+use crate::store::choose::Chosen;
 use crate::store::grading::{GradeOptions, GradeReport};
 use crate::words::{comma_separated, counted};
 
@@ -30,7 +31,8 @@ const MOST_SCORED: usize = 100;
   passk grade samples.jsonl --problems HumanEvalPlus.jsonl.gz --model my-model
   passk grade answers.jsonl --problems MbppPlus.jsonl.gz --extract
   passk grade samples.jsonl --problems HumanEvalPlus.jsonl.gz --shard $SLURM_ARRAY_TASK_ID/8
-  passk grade --run my-model --problems stricter.jsonl --as strict"
+  passk grade --run my-model --problems stricter.jsonl --as strict
+  passk grade --where \"dataset = 'humaneval'\" --problems stricter.jsonl --as strict"
 )]
 pub struct GradeCommand {
     /// JSON Lines with task_id, and completion or solution; or - for standard input
@@ -39,11 +41,14 @@ pub struct GradeCommand {
     /// The problems and their tests, in EvalPlus's or human-eval's format
     #[arg(long, value_name = "FILE")]
     problems: PathBuf,
-    /// Grade this stored run's code instead, against all the file's tests
+    /// Grade this stored run's code instead, against all the file's tests; may be repeated
     #[arg(long, group = "what", requires = "suite")]
-    run: Option<String>,
-    /// With --run: the name of the new suite
-    #[arg(long = "as", value_name = "SUITE", requires = "run", conflicts_with = "samples")]
+    run: Vec<String>,
+    /// The same for every run that meets this SQL condition on the columns of `runs`
+    #[arg(long = "where", value_name = "EXPR", group = "what", requires = "suite")]
+    filter: Option<String>,
+    /// With --run or --where: the name of the new suite
+    #[arg(long = "as", value_name = "SUITE", conflicts_with = "samples")]
     suite: Option<String>,
     /// Record every failing test, instead of stopping at the first
     #[arg(long)]
@@ -111,8 +116,11 @@ impl GradeCommand {
             progress: JobProgress::default(),
         };
         let store = global.open()?;
-        let report = with_job_progress(&options.progress, || match self.run.as_ref().zip(self.suite.as_ref()) {
-            Some((run, suite)) => store.grade_run(run, &self.problems, suite, &options),
+        let report = with_job_progress(&options.progress, || match &self.suite {
+            Some(suite) => {
+                let chosen = self.filter.map_or(Chosen::Named(self.run), Chosen::Where);
+                store.grade_chosen(&chosen, &self.problems, suite, &options)
+            }
             None => store.grade(&self.samples, &self.problems, &options),
         })?;
 

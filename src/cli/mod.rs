@@ -25,6 +25,7 @@ mod runs;
 mod shell;
 mod sql;
 mod table;
+mod tests;
 mod upkeep;
 mod watch;
 
@@ -62,6 +63,7 @@ enum Command {
     Demo(demo::DemoCommand),
     Ingest(Box<ingest::IngestCommand>),
     Grade(Box<grade::GradeCommand>),
+    Tests(Box<tests::TestsCommand>),
     Sql(sql::SqlCommand),
     Runs(runs::RunsCommand),
     Leaderboard(leaderboard::LeaderboardCommand),
@@ -89,6 +91,7 @@ fn run(Cli { global, command }: Cli) -> Result<()> {
         Command::Demo(command) => command.run(&global),
         Command::Ingest(command) => command.run(&global),
         Command::Grade(command) => command.run(&global),
+        Command::Tests(command) => command.run(&global),
         Command::Sql(command) => command.run(&global),
         Command::Runs(command) => command.run(&global),
         Command::Leaderboard(command) => command.run(&global),

@@ -4,10 +4,13 @@ use std::time::Duration;
 
 use super::sandbox::Sandbox;
 use super::sandbox::child::{Child, Ending};
-use super::sandbox::wire::{Exception, Kind, Message};
+use super::sandbox::wire::{Exception, Kind, Message, read_value};
 use super::value::Value;
 use super::verdict::Failure;
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
+
+/// A process that the machine has failed, as by running out of memory, is tried this many times in all.
+const TRIES: usize = 3;
 
 /// What the child sends back of each call.
 #[derive(Clone, Copy, Debug)]
@@ -22,6 +25,18 @@ pub enum View {
     Effects,
 }
 
+impl View {
+    /// Its name in passk_call.py.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Result => "result",
+            Self::Set => "set",
+            Self::Presence => "presence",
+            Self::Effects => "effects",
+        }
+    }
+}
+
 /// A function in a program.
 #[derive(Clone, Copy)]
 pub struct Function<'a> {
@@ -33,13 +48,7 @@ pub struct Function<'a> {
 impl Function<'_> {
     /// Starts a child that loads the program. Calls may be sent at once; [`await_load`] comes before any result.
     pub fn start(self, sandbox: &Sandbox) -> Result<Child<'_>> {
-        let view = match self.view {
-            View::Result => "result",
-            View::Set => "set",
-            View::Presence => "presence",
-            View::Effects => "effects",
-        };
-        sandbox.start(["call", self.program, self.name, view].map(Value::text))
+        sandbox.start(["call", self.program, self.name, self.view.name()].map(Value::text))
     }
 }
 
@@ -53,8 +62,30 @@ pub fn await_load(child: &mut Child<'_>, limit: Duration) -> Result<Option<Failu
     }
 }
 
+/// Runs a job of our own that sends one value. None if it gives none within `limit`.
+pub fn ask(sandbox: &Sandbox, job: impl IntoIterator<Item = Value>, limit: Duration) -> Result<Option<Value>> {
+    let mut child = sandbox.start(job)?;
+    child.limit(Duration::MAX, limit);
+    match child.receive() {
+        Ok(message) if message.kind == Kind::Value => Ok(read_value(message.body)),
+        Err(Ending::Fault(error)) => Err(error),
+        _ => Ok(None),
+    }
+}
+
 /// The exception in a message that came in place of a result.
 pub fn failure_in(message: Message<'_>) -> Result<Failure, Ending> {
     let exception = Exception::read(message.body).filter(|_| message.kind == Kind::Raised);
     exception.as_ref().map(Failure::raised).ok_or(Ending::Garbled)
+}
+
+/// Does the work again if the machine has failed it.
+pub fn with_retries<T>(mut work: impl FnMut() -> Result<T>) -> Result<T> {
+    let mut result = work();
+    for _ in 1..TRIES {
+        if result.as_ref().is_err_and(|error| error.kind() == ErrorKind::Io) {
+            result = work();
+        }
+    }
+    result
 }

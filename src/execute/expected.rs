@@ -105,17 +105,32 @@ pub struct Suite<'a> {
 
 impl<'a> Suite<'a> {
     /// Makes the calls. Nothing is expected until [`Suite::ask_reference`].
-    pub fn new(problem: &'a Problem, inputs: &'a [Box<str>], tolerance: f64) -> Result<Self> {
+    pub fn new(problem: &'a Problem, inputs: impl Iterator<Item = &'a str>, tolerance: f64) -> Result<Self> {
         let mut calls = Vec::new();
         let mut tests = Vec::new();
         for input in inputs {
-            let arguments = arguments(problem, input)
-                .ok_or_else(|| Error::input(format!("the input {} does not fit this task of MBPP", quoted(input))))?;
+            let arguments = arguments(problem, input)?;
             let call_at = calls.len();
             calls.extend(wire::message(Kind::Call, &Value::tuple(arguments)));
             tests.push(Test { input, call_at, expected: Vec::new(), tolerance, reference_time: Duration::ZERO });
         }
         Ok(Self { problem, oracle: Oracle::of(problem), calls: calls.into(), tests })
+    }
+
+    /// The same tests in another order. `order` has the old position of each.
+    pub fn reordered(self, order: &[usize]) -> Self {
+        let ends = self.tests.iter().skip(1).map(|test| test.call_at).chain([self.calls.len()]);
+        let ends: Vec<usize> = ends.collect();
+        let mut old: Vec<Option<Test<'a>>> = self.tests.into_iter().map(Some).collect();
+
+        let mut calls = Vec::with_capacity(self.calls.len());
+        let mut tests = Vec::new();
+        for (test, end) in order.iter().filter_map(|&at| Some((old[at].take()?, ends[at]))) {
+            let call_at = calls.len();
+            calls.extend(&self.calls[test.call_at..end]);
+            tests.push(Test { call_at, ..test });
+        }
+        Self { calls: calls.into(), tests, ..self }
     }
 
     /// The problem's function in a program.
@@ -125,6 +140,9 @@ impl<'a> Suite<'a> {
 
     /// Runs the reference on every input. If that fails, so does this.
     pub fn ask_reference(&mut self, sandbox: &Sandbox, limits: TimeLimits, shelf: &Shelf) -> Result<()> {
+        if self.tests.is_empty() {
+            return Ok(());
+        }
         let mut child = self.function(self.problem.reference.as_deref().unwrap_or_default()).start(sandbox)?;
         child.message_limit = REFERENCE_BYTES;
         child.send_last(self.calls.clone());
@@ -158,8 +176,10 @@ impl<'a> Suite<'a> {
 }
 
 /// The arguments of a call, from their JSON.
-pub fn arguments(problem: &Problem, input: &str) -> Option<Vec<Value>> {
-    mbpp::restore(&problem.id, from_json(Json::parse(input).ok()?).as_sequence()?)
+pub fn arguments(problem: &Problem, input: &str) -> Result<Vec<Value>> {
+    let arguments: Vec<Value> = Json::parse(input)?.items().map(from_json).collect();
+    mbpp::restore(&problem.id, &arguments)
+        .ok_or_else(|| Error::input(format!("the input {} does not fit this task of MBPP", quoted(input))))
 }
 
 /// Gives the test the reference's next result, and says whether that is all floats.

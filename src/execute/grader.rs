@@ -1,22 +1,17 @@
 //! Grades programs for the problems of one file.
 
 use std::path::Path;
-use std::time::Duration;
 
+use super::calls::{ask, with_retries};
 use super::check::Check;
 use super::expected::{Shelf, Suite, failing_reference};
-use super::inputs::Trial;
+use super::inputs::{AfterFailure, Trial};
 use super::problems::{Problem, Tests};
 use super::sandbox::Sandbox;
-use super::sandbox::child::Ending;
-use super::sandbox::wire::{Kind, read_value};
 use super::time_limits::TimeLimits;
 use super::value::Value;
 use super::verdict::{Cause, Failure, Grade, Verdict};
-use crate::error::{Error, ErrorKind, Result};
-
-/// A process that the machine has failed, as by running out of memory, is tried this many times in all.
-const TRIES: usize = 3;
+use crate::error::{Error, Result};
 
 /// What the grading of every program shares.
 pub struct Grader<'a> {
@@ -43,10 +38,8 @@ impl<'a> Grader<'a> {
         match &problem.tests {
             Tests::Inputs { base, plus, tolerance } => {
                 let suite = |inputs: &'a [Box<str>]| -> Result<Suite<'a>> {
-                    let mut suite = Suite::new(problem, inputs, *tolerance)?;
-                    if !inputs.is_empty() {
-                        with_retries(|| suite.ask_reference(self.sandbox, self.limits, &self.shelf))?;
-                    }
+                    let mut suite = Suite::new(problem, inputs.iter().map(|input| &**input), *tolerance)?;
+                    with_retries(|| suite.ask_reference(self.sandbox, self.limits, &self.shelf))?;
                     Ok(suite)
                 };
                 Ok(Prepared::Inputs { base: suite(base)?, plus: suite(plus)? })
@@ -64,7 +57,8 @@ impl<'a> Grader<'a> {
         let or_fault = |judged: Result<Verdict>| judged.unwrap_or_else(|error| Verdict::fault(&error));
         let judge = |suite: &Suite<'_>| {
             let Self { sandbox, ref shelf, limits, all_tests } = *self;
-            or_fault(with_retries(|| Trial { sandbox, shelf, suite, limits, all_tests }.judge(program)))
+            let after_failure = if all_tests { AfterFailure::GoOn } else { AfterFailure::Stop };
+            or_fault(with_retries(|| Trial { sandbox, shelf, suite, limits, after_failure }.judge(program)))
         };
         match prepared {
             Prepared::Check(check) => {
@@ -81,18 +75,8 @@ impl<'a> Grader<'a> {
 
     /// The program in a chat answer, if one can be found in time.
     pub fn extract(&self, problem: &Problem, answer: &str) -> Result<Option<String>> {
-        with_retries(|| {
-            let mut child =
-                self.sandbox.start(["extract", &problem.prompt, &problem.entry_point, answer].map(Value::text))?;
-            child.limit(Duration::MAX, self.limits.trusted());
-            match child.receive() {
-                Ok(message) if message.kind == Kind::Value => {
-                    Ok(read_value(message.body).and_then(|code| code.as_text()))
-                }
-                Err(Ending::Fault(error)) => Err(error),
-                _ => Ok(None),
-            }
-        })
+        let job = || ["extract", &problem.prompt, &problem.entry_point, answer].map(Value::text);
+        Ok(with_retries(|| ask(self.sandbox, job(), self.limits.trusted()))?.and_then(|code| code.as_text()))
     }
 }
 
@@ -109,14 +93,4 @@ fn try_reference(check: &Check<'_>) -> Result<()> {
         _ if reference.is_none() => Ok(()),
         _ => Err(failing_reference(&failure, verdict.failed_tests.first().map(String::as_str))),
     }
-}
-
-fn with_retries<T>(mut work: impl FnMut() -> Result<T>) -> Result<T> {
-    let mut result = work();
-    for _ in 1..TRIES {
-        if result.as_ref().is_err_and(|error| error.kind() == ErrorKind::Io) {
-            result = work();
-        }
-    }
-    result
 }

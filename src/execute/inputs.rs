@@ -22,32 +22,52 @@ const SPARE_PARTS: usize = 1_000_000;
 /// The items in each piece of a long result, as passk_call.py cuts it.
 const PIECE_ITEMS: usize = 2048;
 
+/// What a trial does once a test has failed.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum AfterFailure {
+    Stop,
+    /// Runs those of the first so many tests that are left, unless the failure has ended the process.
+    GoOnUntil(usize),
+    /// Runs every test. One that ends its process is followed by a new process.
+    GoOn,
+}
+
+/// A failure, and the position of its test. That is None if the program did not load.
+pub type FailedTest = (Option<usize>, Failure);
+
 /// One suite, and what it takes to try programs on it.
 pub struct Trial<'a> {
     pub sandbox: &'a Sandbox,
     pub shelf: &'a Shelf,
     pub suite: &'a Suite<'a>,
     pub limits: TimeLimits,
-    /// Whether to go on after a failure.
-    pub all_tests: bool,
+    pub after_failure: AfterFailure,
 }
 
 impl Trial<'_> {
-    /// The suite's verdict. One process runs all the tests, so a program's globals last from one to the next.
+    /// The suite's verdict.
     pub fn judge(&self, program: &str) -> Result<Verdict> {
-        let suite_limit = self.limits.suite(self.suite.tests.iter().map(|test| test.reference_time));
         let mut verdict = Verdict::default();
+        for (test, failure) in self.failures(program)? {
+            verdict.fail(failure, test.map(|at| as_stored(&self.suite.tests[at])));
+        }
+        Ok(verdict)
+    }
+
+    /// The failures in order. One process runs all the tests, so a program's globals last from one to the next.
+    pub fn failures(&self, program: &str) -> Result<Vec<FailedTest>> {
+        let suite_limit = self.limits.suite(self.suite.tests.iter().map(|test| test.reference_time));
+        let mut failures = Vec::new();
         let mut spent = Duration::ZERO;
         let mut next = Some(0);
 
-        // Under `--all-tests`, a test that ends its process is followed by a new one.
         while let Some(first) = next.filter(|&first| first < self.suite.tests.len() && spent <= suite_limit) {
             let mut child = self.suite.function(program).start(self.sandbox)?;
             child.job_time = spent;
-            next = self.run_from(first, &mut child, suite_limit, &mut verdict)?;
+            next = self.run_from(first, &mut child, suite_limit, &mut failures)?;
             spent = child.job_time;
         }
-        Ok(verdict)
+        Ok(failures)
     }
 
     /// Runs the tests from `first` on. Returns the test to go on with, if the child has ended too early.
@@ -56,38 +76,44 @@ impl Trial<'_> {
         first: usize,
         child: &mut Child<'_>,
         suite_limit: Duration,
-        verdict: &mut Verdict,
+        failures: &mut Vec<FailedTest>,
     ) -> Result<Option<usize>> {
         match self.suite.tests[first].call_at {
             0 => child.send_last(self.suite.calls.clone()),
             at => child.send_last(&self.suite.calls[at..]),
         }
         if let Some(failure) = await_load(child, suite_limit)? {
-            verdict.fail(failure, None);
+            failures.push((None, failure));
             return Ok(None);
         }
 
         for (at, test) in self.suite.tests.iter().enumerate().skip(first) {
+            if !failures.is_empty() && !self.runs_after_a_failure(at) {
+                break;
+            }
             child.limit(self.limits.test(test.reference_time), suite_limit);
             child.message_limit = MESSAGE_BYTES + 4 * test.expected.first().map_or(0, |piece| piece.bytes());
-            match self.judge_result(child, test) {
-                Ok(None) => {}
-                Ok(Some(failure)) if self.all_tests => verdict.fail(failure, Some(as_stored(test))),
-                Ok(Some(failure)) => {
-                    verdict.fail(failure, Some(as_stored(test)));
-                    break;
-                }
+            match self.judge_result(child, test, self.runs_after_a_failure(at + 1)) {
+                Ok(failure) => failures.extend(failure.map(|failure| (Some(at), failure))),
                 Err(ending) => {
-                    verdict.fail(Failure::ended(ending)?, Some(as_stored(test)));
-                    return Ok(self.all_tests.then_some(at + 1));
+                    failures.push((Some(at), Failure::ended(ending)?));
+                    return Ok((self.after_failure == AfterFailure::GoOn).then_some(at + 1));
                 }
             }
         }
         Ok(None)
     }
 
+    fn runs_after_a_failure(&self, test: usize) -> bool {
+        match self.after_failure {
+            AfterFailure::Stop => false,
+            AfterFailure::GoOnUntil(end) => test < end,
+            AfterFailure::GoOn => true,
+        }
+    }
+
     /// Reads the child's next result, and gives the failure if it is wrong.
-    fn judge_result(&self, child: &mut Child<'_>, test: &Test<'_>) -> Result<Option<Failure>, Ending> {
+    fn judge_result(&self, child: &mut Child<'_>, test: &Test<'_>, goes_on: bool) -> Result<Option<Failure>, Ending> {
         let mut failure = None;
         for number in 0.. {
             let message = child.receive()?;
@@ -100,7 +126,7 @@ impl Trial<'_> {
                 failure = self.judge_piece(test, number, message.body, is_last)?.map(Failure::wrong);
             }
             // The rest of a wrong result has to be read only to reach the next.
-            if is_last || (failure.is_some() && !self.all_tests) {
+            if is_last || (failure.is_some() && !goes_on) {
                 break;
             }
         }
@@ -160,6 +186,6 @@ fn first_difference(got: &Value, expected: &Value, first: usize) -> Option<Strin
 }
 
 /// A test's input as an ingest of EvalPlus's own results would store it.
-fn as_stored(test: &Test<'_>) -> String {
+pub fn as_stored(test: &Test<'_>) -> String {
     Json::parse(test.input).map_or(test.input.into(), |input| input.canonical().into())
 }

@@ -80,7 +80,8 @@ fn list_of_sets(value: &Value) -> Option<Value> {
 /// A number, or a text such as `(1.5-2j)`.
 fn complex(value: &Value) -> Option<Value> {
     let Some(text) = value.as_text() else { return Some(Value::Complex(value.as_real()?, 0.0)) };
-    let text = text.trim().trim_start_matches('(').trim_end_matches(')');
+    let text = text.trim();
+    let text = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).unwrap_or(text);
     let Some(parts) = text.strip_suffix(['j', 'J']) else { return Some(Value::Complex(text.parse().ok()?, 0.0)) };
 
     // The imaginary part starts at the last sign that is not an exponent's.

@@ -7,6 +7,8 @@
 //! 4. `inputs` runs each program on the same inputs, and `oracle` compares the results. For a problem in human-eval's
 //!    format `check` runs the assertions instead.
 //! 5. All of that code runs in the `sandbox`, and nothing comes back from it but a plain `value`.
+//!
+//! `suites` uses the same parts to make, shrink and measure the tests themselves.
 
 mod calls;
 mod check;
@@ -21,6 +23,7 @@ pub mod problems;
 pub mod program;
 pub mod samples;
 pub mod sandbox;
+pub mod suites;
 pub mod time_limits;
 mod value;
 pub mod verdict;

@@ -13,8 +13,9 @@ use crate::decode::json::value::{Json, Object};
 use crate::error::{Error, InFile, Result};
 use crate::ingest::formats::read_records;
 use crate::limits;
-use crate::progress::Progress;
-use crate::words::{nearest, quoted};
+use crate::pool::Pool;
+use crate::progress::{JobProgress, Progress};
+use crate::words::{comma_separated, counted, nearest, quoted};
 
 const FIELDS: &str = "a problem has `task_id`, `prompt` and `entry_point`, and either `canonical_solution` and \
     `base_input` as in EvalPlus, or `test` as in human-eval";
@@ -38,6 +39,10 @@ pub struct Problem {
     /// The prompt with its canonical solution. Only a problem with a `check` function can do without.
     pub reference: Option<String>,
     pub tests: Tests,
+    /// Statements that raise unless the function's parameters hold a valid input. It may be empty.
+    pub contract: String,
+    /// Every field of its record but `plus_input`, as JSON, for writing it out again.
+    pub fields: IndexMap<String, String>,
 }
 
 /// How a problem tells right from wrong.
@@ -94,7 +99,7 @@ impl ProblemFile {
 
     /// Whether any problem has extra tests.
     pub fn has_plus(&self) -> bool {
-        self.problems.values().any(|problem| matches!(&problem.tests, Tests::Inputs { plus, .. } if !plus.is_empty()))
+        self.problems.values().any(|problem| !problem.inputs().1.is_empty())
     }
 
     /// The file's name.
@@ -108,6 +113,54 @@ impl ProblemFile {
         let shared = family.filter(|_| self.problems.values().all(|problem| problem.family() == family));
         let name = self.name();
         shared.or(name.split(".json").next().filter(|stem| !stem.is_empty())).unwrap_or("default").to_lowercase()
+    }
+
+    /// Refuses a file in human-eval's format.
+    pub fn with_inputs(self) -> Result<Self> {
+        if self.has_inputs() {
+            return Ok(self);
+        }
+        let hint = "use EvalPlus's format, with `canonical_solution` and `base_input`; HumanEvalPlus.jsonl.gz has \
+            HumanEval's own tests as its base inputs";
+        Err(Error::input("these tests are assertions, and only inputs can be worked on")
+            .with_hint(hint)
+            .in_file(self.path))
+    }
+
+    /// Refuses a file that has no extra tests.
+    pub fn with_plus(self) -> Result<Self> {
+        if self.has_plus() {
+            return Ok(self);
+        }
+        let error = Error::input("no problem has `plus_input`, and base tests always stay");
+        Err(error.with_hint("`passk tests generate` makes extra tests").in_file(self.path))
+    }
+
+    /// The results of `work` on each problem and its position. It is counted as a stage of `progress`.
+    pub fn for_each<T: Send>(
+        &self,
+        pool: &Pool,
+        progress: &JobProgress,
+        stage: &'static str,
+        work: impl Fn(usize, &Problem) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        progress.start(stage, 0, self.problems.len());
+        pool.map(self.problems.values().enumerate(), |(position, problem)| {
+            let result = work(position, problem);
+            progress.check()?;
+            progress.advance(1);
+            result.map_err(|error| self.blame(problem, error))
+        })
+    }
+
+    /// The tasks whose positions meet a condition, as in "7 tasks (`a`, `b`, `c` and others)". None if there are none.
+    pub fn tasks_where(&self, condition: impl Fn(usize) -> bool) -> Option<String> {
+        const NAMED: usize = 5;
+        let ids: Vec<&String> =
+            self.problems.keys().enumerate().filter(|(at, _)| condition(*at)).map(|(_, id)| id).collect();
+        let named = comma_separated(ids.iter().take(NAMED).map(|id| quoted(id)));
+        let others = if ids.len() > NAMED { " and others" } else { "" };
+        (!ids.is_empty()).then(|| format!("{} ({named}{others})", counted(ids.len(), "task")))
     }
 
     /// Places an error at one of its problems.
@@ -132,7 +185,24 @@ impl Problem {
         let solution = if has_inputs { Some(text("canonical_solution")?) } else { text("canonical_solution").ok() };
         let reference =
             solution.filter(|code| has_inputs || !code.trim().is_empty()).map(|code| prompt.clone() + &code);
-        Ok(Self { id, line, prompt, entry_point, reference, tests })
+
+        let contract = if record.get("contract").is_null() { String::new() } else { text("contract")? };
+        let kept = record.entries.iter().filter(|(name, _)| name != "plus_input");
+        let fields = kept.map(|(name, value)| (name.to_string(), value.canonical().into())).collect();
+        Ok(Self { id, line, prompt, entry_point, reference, tests, contract, fields })
+    }
+
+    /// Its base inputs and its extra ones. A problem with a `check` function has neither.
+    pub fn inputs(&self) -> (&[Box<str>], &[Box<str>]) {
+        match &self.tests {
+            Tests::Inputs { base, plus, .. } => (base, plus),
+            Tests::Check(_) => (&[], &[]),
+        }
+    }
+
+    /// Its `atol`.
+    pub fn tolerance(&self) -> f64 {
+        if let Tests::Inputs { tolerance, .. } = self.tests { tolerance } else { 0.0 }
     }
 
     fn has_inputs(&self) -> bool {
@@ -160,7 +230,8 @@ fn read_inputs(record: &Object<'_>) -> Result<Tests> {
     Ok(Tests::Inputs { base, plus: inputs_in(record, "plus_input")?, tolerance })
 }
 
-fn inputs_in(record: &Object<'_>, name: &str) -> Result<Vec<Box<str>>> {
+/// A field that lists inputs, each as its JSON.
+pub fn inputs_in(record: &Object<'_>, name: &str) -> Result<Vec<Box<str>>> {
     // Mbpp/793 has `{}` for no inputs.
     let inputs = record.get(name);
     if inputs.is_null() || (inputs.is_object() && inputs.members().entries.is_empty()) {

@@ -1,6 +1,7 @@
 //! What a model wrote, and the program that is made of it.
 
 use super::problems::Problem;
+use crate::ingest::formats::graded::GRADED;
 
 /// Whether a sample's code is a program by itself.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -10,6 +11,17 @@ pub enum Form {
     Whole,
     /// Its file did not say.
     Unknown,
+}
+
+impl Form {
+    /// The form of the code in a stored run that has this format.
+    pub fn of_run(format: &str) -> Self {
+        match format {
+            GRADED | "evalplus" => Self::Whole,
+            "human-eval" => Self::Completion,
+            _ => Self::Unknown,
+        }
+    }
 }
 
 /// One sample's code.

@@ -6,4 +6,5 @@ pub mod gates;
 pub mod paper;
 pub mod report;
 pub mod scores;
+pub mod test_quality;
 pub mod text;

@@ -14,7 +14,9 @@ use crate::sql::configurations::Over;
 use crate::sql::param::Param;
 use crate::sql::slice::QueryOptions;
 use crate::store::edit::Edit;
+use crate::store::generate_tests::GenerateOptions;
 use crate::store::grading::GradeOptions;
+use crate::store::measure_tests::TestsOptions;
 use crate::words::quoted;
 
 fn wrong_type(name: &str, wanted: &str, value: &Bound<'_, PyAny>) -> PyErr {
@@ -88,6 +90,33 @@ impl<'py> Keywords<'py> {
             shard: self.get("shard", "two whole numbers, such as (3, 8)")?,
             no_sandbox: self.flag("no_sandbox")?,
             time_limit: self.get("time_limit", "a number of seconds")?,
+            progress,
+        })
+    }
+
+    /// The options of `Store.generate_tests`.
+    pub fn generate_options(&self, progress: JobProgress) -> PyResult<GenerateOptions> {
+        Ok(GenerateOptions {
+            inputs: self.get("inputs", "a whole number from 1 up")?,
+            seed: self.get("seed", "a whole number from 0 up")?,
+            budget: self.get("budget", "a number of seconds")?,
+            contracts: self.get("contracts", "a path")?,
+            seeds: self.get("seeds", "a path")?,
+            llm_url: self.text("llm_url")?,
+            llm_model: self.text("llm_model")?,
+            python: self.get("python", "a path")?,
+            no_sandbox: self.flag("no_sandbox")?,
+            progress,
+        })
+    }
+
+    /// The options of `Store.reduce_tests` and `Store.test_quality`, which has a slice among them.
+    pub fn tests_options(&self, progress: JobProgress) -> PyResult<TestsOptions> {
+        Ok(TestsOptions {
+            slice: self.slice()?,
+            time_limit: self.get("time_limit", "a number of seconds")?,
+            python: self.get("python", "a path")?,
+            no_sandbox: self.flag("no_sandbox")?,
             progress,
         })
     }

@@ -8,8 +8,9 @@ use pyo3::types::PyCapsule;
 
 use super::arguments::{Keywords, take_stream};
 use super::errors::call;
-use super::results::{PyJobProgress, PyProgress};
+use super::results::{PyJobProgress, PyProgress, PyRows};
 use super::session::PySession;
+use crate::execute::suites::write::WrittenTests;
 use crate::ingest::report::IngestReport;
 use crate::progress::Progress;
 use crate::store::choose::Chosen;
@@ -53,6 +54,21 @@ impl From<GradeReport> for GradeFields {
     fn from(GradeReport { runs, samples, graded, remaining, warnings }: GradeReport) -> Self {
         let runs = runs.into_iter().map(|run| (run.run, run.action.name())).collect();
         Self { runs, samples, graded, remaining, warnings }
+    }
+}
+
+/// What a new problem file holds, as a dictionary.
+#[derive(IntoPyObject)]
+struct WrittenFields {
+    tasks: u64,
+    base_tests: u64,
+    extra_tests: u64,
+    warnings: Vec<String>,
+}
+
+impl From<WrittenTests> for WrittenFields {
+    fn from(WrittenTests { tasks, base_tests, extra_tests, warnings }: WrittenTests) -> Self {
+        Self { tasks, base_tests, extra_tests, warnings }
     }
 }
 
@@ -130,6 +146,43 @@ impl PyStore {
     ) -> PyResult<GradeFields> {
         let options = Keywords(keywords).grade_options(progress.0.clone())?;
         call(py, || self.0.grade_run(run, problems, suite, &options)).map(GradeFields::from)
+    }
+
+    fn generate_tests(
+        &self,
+        py: Python<'_>,
+        problems: PathBuf,
+        output: PathBuf,
+        keywords: Bound<'_, PyAny>,
+        progress: &PyJobProgress,
+    ) -> PyResult<WrittenFields> {
+        let options = Keywords(keywords).generate_options(progress.0.clone())?;
+        call(py, || self.0.generate_tests(problems, output, &options)).map(WrittenFields::from)
+    }
+
+    fn reduce_tests(
+        &self,
+        py: Python<'_>,
+        problems: PathBuf,
+        output: PathBuf,
+        keywords: Bound<'_, PyAny>,
+        progress: &PyJobProgress,
+    ) -> PyResult<WrittenFields> {
+        let options = Keywords(keywords).tests_options(progress.0.clone())?;
+        call(py, || self.0.reduce_tests(problems, output, &options)).map(WrittenFields::from)
+    }
+
+    /// The tasks' rows, with the warnings, and the disputed inputs.
+    fn test_quality(
+        &self,
+        py: Python<'_>,
+        problems: PathBuf,
+        keywords: Bound<'_, PyAny>,
+        progress: &PyJobProgress,
+    ) -> PyResult<(PyRows, PyRows)> {
+        let options = Keywords(keywords).tests_options(progress.0.clone())?;
+        let quality = call(py, || self.0.test_quality(problems, &options))?;
+        Ok((PyRows { warnings: quality.warnings, ..quality.tasks.into() }, quality.disputed.into()))
     }
 
     fn watch(&self, py: Python<'_>, paths: Vec<PathBuf>, keywords: Bound<'_, PyAny>) -> PyResult<PyWatcher> {

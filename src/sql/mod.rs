@@ -46,4 +46,4 @@ mod statement;
 mod syntax;
 mod task_sets;
 mod temporary;
-mod typed;
+pub mod typed;

@@ -10,7 +10,7 @@ use super::choose::Chosen;
 use super::grading::{GradeOptions, GradeReport, Grading, outcome};
 use crate::decode::input::Input;
 use crate::error::{Error, ErrorKind, Result};
-use crate::execute::job::Job;
+use crate::execute::job::{Job, Rules};
 use crate::execute::problems::ProblemFile;
 use crate::execute::program::{Answer, Form};
 use crate::execute::verdict::{Cause, Grade, Verdict};
@@ -58,16 +58,50 @@ impl Store {
         suite: &str,
         options: &GradeOptions,
     ) -> Result<GradeReport> {
+        self.grade_chosen(&Chosen::Named(vec![run.into()]), problems.as_ref(), suite, options)
+    }
+
+    /// Grades each of the runs in turn. What would refuse any of them is found before the first is graded.
+    pub(crate) fn grade_chosen(
+        &self,
+        chosen: &Chosen,
+        problems: &Path,
+        suite: &str,
+        options: &GradeOptions,
+    ) -> Result<GradeReport> {
         self.folder()?;
         check_given_name("suite", suite)?;
         refuse_naming(&options.ingest)?;
-        let stored = self.stored_code(run)?;
-        let problems = options.read_problems(problems.as_ref(), self.scratch_folder())?;
-        let answers =
-            stored.answers(&problems).map_err(|error| error.within(format!("run {}", quoted(&stored.name))))?;
-
+        let runs = self.names_of(chosen)?;
+        if runs.is_empty() {
+            return Err(Error::input("no run meets the condition").with_hint("`passk runs` lists them"));
+        }
+        let problems = options.read_problems(problems, self.scratch_folder())?;
         let rules = options.rules(&problems)?;
-        let job = Job::new(&problems, &rules, answers.iter());
+
+        if runs.len() > 1 {
+            let mut rehearsal = options.clone();
+            rehearsal.ingest.dry_run = true;
+            runs.iter().try_for_each(|run| self.grade_one_run(run, &problems, &rules, suite, &rehearsal).map(drop))?;
+        }
+        let mut all = GradeReport::default();
+        for run in &runs {
+            all.add(self.grade_one_run(run, &problems, &rules, suite, options)?);
+        }
+        Ok(all)
+    }
+
+    fn grade_one_run(
+        &self,
+        run: &str,
+        problems: &ProblemFile,
+        rules: &Rules,
+        suite: &str,
+        options: &GradeOptions,
+    ) -> Result<GradeReport> {
+        let stored = self.stored_code(run)?;
+        let answers = stored.answers(problems).map_err(|error| error.within(format!("run {}", quoted(run))))?;
+        let job = Job::new(problems, rules, answers.iter());
         let mut ingest = options.ingest.clone();
         let tags = job.tags().into_iter().chain([("problems".into(), problems.name())]);
         ingest.tags.extend(tags.map(|(name, value)| (format!("{suite}.{name}"), value)));
@@ -93,11 +127,7 @@ impl Store {
 
     fn stored_code(&self, run: &str) -> Result<StoredCode> {
         let Run { name, identity, format, .. } = self.find_runs(&Chosen::Named(vec![run.into()]))?.swap_remove(0);
-        let form = match format.as_str() {
-            GRADED | "evalplus" => Form::Whole,
-            "human-eval" => Form::Completion,
-            _ => Form::Unknown,
-        };
+        let form = Form::of_run(&format);
         let samples = self.session(&QueryOptions::default()).fetch(SAMPLES, &[("run", name.as_str().into())])?;
         Ok(StoredCode { name, identity, form, samples })
     }

@@ -63,6 +63,17 @@ pub struct GradeReport {
     pub warnings: Vec<String>,
 }
 
+impl GradeReport {
+    /// Takes in the report of a further run.
+    pub(super) fn add(&mut self, later: Self) {
+        self.runs.extend(later.runs);
+        self.samples += later.samples;
+        self.graded += later.graded;
+        self.remaining += later.remaining;
+        self.warnings.extend(later.warnings);
+    }
+}
+
 impl GradeOptions {
     /// Checks the options, and reads the problem file with them.
     pub(super) fn read_problems(&self, path: &Path, scratch_folder: &Path) -> Result<ProblemFile> {

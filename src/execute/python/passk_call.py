@@ -12,6 +12,13 @@ _Function = Callable[..., Any]
 # A longer list or tuple is sent in pieces of this many items, so that neither side holds a second copy of it all.
 _PIECE_ITEMS = 2048
 
+# What is compared of a result.
+VIEWS: dict[str, _Function] = {
+    "result": lambda result: result,
+    "set": set,
+    "presence": lambda result: result is not None and result is not False,
+}
+
 
 def run(wire: Wire, program: str, entry_point: str, view: str) -> None:
     """`view` says what to send of each result: see `View` in calls.rs."""
@@ -56,12 +63,11 @@ def _send_result(wire: Wire, function: _Function, arguments: Any) -> None:
 
 
 def _send_set(wire: Wire, function: _Function, arguments: Any) -> None:
-    wire.send_marshalled(*marshalled(set(function(*arguments))))
+    wire.send_marshalled(*marshalled(VIEWS["set"](function(*arguments))))
 
 
 def _send_presence(wire: Wire, function: _Function, arguments: Any) -> None:
-    result = function(*arguments)
-    wire.send(VALUE, result is not None and result is not False)
+    wire.send(VALUE, VIEWS["presence"](function(*arguments)))
 
 
 def _send_effects(wire: Wire, function: _Function, call: Any) -> None:

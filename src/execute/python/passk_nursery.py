@@ -18,10 +18,20 @@ from typing import NoReturn
 import passk_call
 import passk_check
 import passk_extract
+import passk_literals
+import passk_mutants
+import passk_trace
 import passk_wire
 from passk_walls import Walls
 
-_JOBS = {"call": passk_call.run, "check": passk_check.run, "extract": passk_extract.run}
+_JOBS = {
+    "call": passk_call.run,
+    "check": passk_check.run,
+    "extract": passk_extract.run,
+    "literals": passk_literals.run,
+    "mutants": passk_mutants.run,
+    "trace": passk_trace.run,
+}
 
 # Samples often import these. Importing one costs more than most samples' tests do.
 _COMMON_MODULES = (

@@ -17,13 +17,18 @@ use crate::execute::value::Value;
 use crate::execute::value::marshal::encode;
 
 /// Each may import those before it.
-const MODULES: [(&str, &str); 7] = [
+const MODULES: [(&str, &str); 12] = [
     ("passk_wire", include_str!("../python/passk_wire.py")),
     ("passk_plain", include_str!("../python/passk_plain.py")),
     ("passk_walls", include_str!("../python/passk_walls.py")),
     ("passk_call", include_str!("../python/passk_call.py")),
     ("passk_check", include_str!("../python/passk_check.py")),
     ("passk_extract", include_str!("../python/passk_extract.py")),
+    ("passk_literals", include_str!("../python/passk_literals.py")),
+    ("passk_reference", include_str!("../python/passk_reference.py")),
+    ("passk_mutants", include_str!("../python/passk_mutants.py")),
+    ("passk_branches", include_str!("../python/passk_branches.py")),
+    ("passk_trace", include_str!("../python/passk_trace.py")),
     ("passk_nursery", include_str!("../python/passk_nursery.py")),
 ];
 

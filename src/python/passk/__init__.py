@@ -16,7 +16,18 @@ from typing import Any, Literal, Protocol, Union, runtime_checkable
 from passk import _native
 from passk._native import Error, __version__
 from passk._progress import reporting_to, run_job
-from passk._results import Check, Comparison, GradeReport, IngestReport, Plot, Report, Result, Table
+from passk._results import (
+    Check,
+    Comparison,
+    GradeReport,
+    IngestReport,
+    Plot,
+    Report,
+    Result,
+    Table,
+    TestQuality,
+    WrittenTests,
+)
 
 __all__ = [
     "Check",
@@ -30,6 +41,8 @@ __all__ = [
     "Session",
     "Store",
     "Table",
+    "TestQuality",
+    "WrittenTests",
     "__version__",
     "open",
 ]
@@ -51,6 +64,13 @@ def _slice(dataset: str | None, where: str | None, shared_tasks: bool, errors: s
     if errors not in ("count", "drop"):
         raise ValueError("errors must be 'count' or 'drop'")
     return {"dataset": dataset, "where": where, "shared_tasks": shared_tasks, "drop_errors": errors == "drop"}
+
+
+def _tests_options(
+    dataset: str | None, where: str | None, time_limit: float | None, python: _Path | None, no_sandbox: bool
+) -> dict[str, object]:
+    running = {"time_limit": time_limit, "python": python, "no_sandbox": no_sandbox}
+    return _slice(dataset, where, shared_tasks=False, errors="count") | running
 
 
 def _paths(source: _Path | Iterable[_Path]) -> list[_Path]:
@@ -328,6 +348,64 @@ class Store(Session):
         report = run_job(lambda job: self._store.grade_run(run, problems, suite, options, job), progress)
         _warn(report["warnings"])
         return _grade_report(report)
+
+    def generate_tests(
+        self,
+        problems: _Path,
+        output: _Path,
+        *,
+        inputs: int = 1000,
+        seed: int = 0,
+        budget: float | None = None,
+        contracts: _Path | None = None,
+        seeds: _Path | None = None,
+        llm_url: str | None = None,
+        llm_model: str | None = None,
+        python: _Path | None = None,
+        no_sandbox: bool = False,
+        progress: Callable[[str, int, int], object] | None = None,
+    ) -> WrittenTests:
+        """Write the problems to `output` with new extra tests, as `passk tests generate` does."""
+        options = {"inputs": inputs, "seed": seed, "budget": budget, "contracts": contracts, "seeds": seeds}
+        options |= {"llm_url": llm_url, "llm_model": llm_model, "python": python, "no_sandbox": no_sandbox}
+        written = run_job(lambda job: self._store.generate_tests(problems, output, options, job), progress)
+        _warn(written["warnings"])
+        return WrittenTests(written["tasks"], written["base_tests"], written["extra_tests"])
+
+    def reduce_tests(
+        self,
+        problems: _Path,
+        output: _Path,
+        *,
+        dataset: str | None = None,
+        where: str | None = None,
+        time_limit: float | None = None,
+        python: _Path | None = None,
+        no_sandbox: bool = False,
+        progress: Callable[[str, int, int], object] | None = None,
+    ) -> WrittenTests:
+        """Write the problems to `output` with few extra tests, as `passk tests reduce` does."""
+        options = _tests_options(dataset, where, time_limit, python, no_sandbox)
+        written = run_job(lambda job: self._store.reduce_tests(problems, output, options, job), progress)
+        _warn(written["warnings"])
+        return WrittenTests(written["tasks"], written["base_tests"], written["extra_tests"])
+
+    def test_quality(
+        self,
+        problems: _Path,
+        *,
+        dataset: str | None = None,
+        where: str | None = None,
+        time_limit: float | None = None,
+        python: _Path | None = None,
+        no_sandbox: bool = False,
+        progress: Callable[[str, int, int], object] | None = None,
+    ) -> TestQuality:
+        """Count the branches, mutants and stored samples that each suite reaches, as `passk tests quality` does."""
+        options = _tests_options(dataset, where, time_limit, python, no_sandbox)
+        tasks, disputed = run_job(lambda job: self._store.test_quality(problems, options, job), progress)
+        _warn(tasks.warnings)
+        return TestQuality(Result(tasks), Result(disputed))
 
     def export(
         self,

@@ -88,6 +88,27 @@ class GradeReport:
 
 
 @dataclass(frozen=True)
+class WrittenTests:
+    """What a new problem file holds, in all its tasks."""
+
+    tasks: int
+    base_tests: int
+    extra_tests: int
+
+
+@dataclass(frozen=True)
+class TestQuality:
+    """How good a problem file's tests are."""
+
+    __test__ = False  # pytest would collect it by its name.
+
+    tasks: Result
+    """A row for each task and suite."""
+    disputed: Result
+    """A row for each input on which most programs agree with each other against the reference."""
+
+
+@dataclass(frozen=True)
 class Report:
     """One HTML page of tables and charts."""
 

@@ -1,0 +1,66 @@
+//! Picks a few of a task's extra tests that do all that the whole of them is known to do.
+//!
+//! A goal is a branch to take, a mutant to kill or a wrong sample to catch, which the base tests leave unmet. It is
+//! kept as the positions of the extra tests that meet it.
+
+use super::bench::{Bench, CHEAP_STEPS, Program, Workshop};
+use crate::error::Result;
+use crate::execute::problems::Problem;
+use crate::execute::time_limits::TimeLimits;
+
+type Goal = Vec<usize>;
+
+/// One task's result.
+pub struct Reduced {
+    /// The extra inputs that stay, cheapest first.
+    pub inputs: Vec<String>,
+    /// The distinct programs that pass base and fail an extra test.
+    pub wrong_programs: usize,
+}
+
+/// Reduces one task's tests. `programs` may be right or wrong.
+pub fn reduce(workshop: &Workshop<'_>, problem: &Problem, programs: &[Program]) -> Result<Reduced> {
+    let bench = Bench::new(workshop, problem)?;
+    let untaken = (0..bench.branches).filter(|&branch| bench.base.tests_taking(branch).is_empty());
+    let branches: Vec<Goal> = untaken.map(|branch| bench.extra.tests_taking(branch)).collect();
+    let mutants = goals_of(&bench, bench.mutants.iter(), bench.mutant_limits)?;
+    let samples = goals_of(&bench, programs.iter().map(|program| &program.code), workshop.limits)?;
+    let wrong_programs = samples.len();
+
+    let chosen = cover(&[branches, mutants, samples].concat(), &bench.extra.costs);
+    let inputs = chosen.into_iter().map(|at| bench.extra.suite.tests[at].input.into()).collect();
+    Ok(Reduced { inputs, wrong_programs })
+}
+
+/// A goal for each program that only extra tests catch.
+fn goals_of<'a>(
+    bench: &Bench<'_>,
+    programs: impl Iterator<Item = &'a String> + Send,
+    limits: TimeLimits,
+) -> Result<Vec<Goal>> {
+    let goals = bench.workshop.pool.map(programs, |program| {
+        if bench.fails(&bench.base, program, limits)? {
+            return Ok(Goal::new());
+        }
+        Ok(bench.failures(&bench.extra, program, limits)?.into_iter().filter_map(|(test, _)| test).collect())
+    })?;
+    Ok(goals.into_iter().filter(|goal| !goal.is_empty()).collect())
+}
+
+/// Takes the test that meets the most unmet goals for its cost, again and again. Returns their positions in order.
+fn cover(goals: &[Goal], costs: &[usize]) -> Vec<usize> {
+    let mut unmet: Vec<&Goal> = goals.iter().filter(|goal| !goal.is_empty()).collect();
+    let mut chosen = Vec::new();
+    while !unmet.is_empty() {
+        let mut gains = vec![0_u32; costs.len()];
+        unmet.iter().copied().flatten().for_each(|&test| gains[test] += 1);
+
+        // Among cheap tests the cost only settles ties, and then the first of equals wins.
+        let worth = |test: usize| f64::from(gains[test]) / (CHEAP_STEPS + costs[test]) as f64;
+        let best = (0..costs.len()).rev().max_by(|&a, &b| worth(a).total_cmp(&worth(b))).unwrap_or_default();
+        chosen.push(best);
+        unmet.retain(|goal| !goal.contains(&best));
+    }
+    chosen.sort_unstable();
+    chosen
+}
