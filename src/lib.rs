@@ -35,7 +35,7 @@
 //! | `sql` | Queries. It is the only user of DataFusion |
 //! | `execute` | The sandbox, grading, and work on test suites. It is the only part that runs code |
 //! | `store` | [`Store`], and the order of a commit |
-//! | `present` | Text, charts, the report, paper tables and gates |
+//! | `present` | Text, samples, charts, the report, paper tables and gates |
 //! | `cli`, `python` | The command and the Python module, which hold no rule of their own |
 //!
 //! # One ingest
@@ -98,12 +98,15 @@ pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::execute::suites::write::WrittenTests;
 pub use crate::ingest::options::{IngestOptions, Merge, OnConflict};
 pub use crate::ingest::report::{IngestAction, IngestReport, IngestedRun};
+pub use crate::present::chart::query::{PlotKind, PlotOptions};
+pub use crate::present::document::Document;
 pub use crate::present::gates::check::{Check, CheckOptions};
 pub use crate::present::gates::compare::{CompareOptions, Comparison};
 pub use crate::present::paper::check::{Agreement, ComparedCell, TableCheck};
 pub use crate::present::paper::table::{PaperTable, TableOptions};
+pub use crate::present::report::ReportOptions;
 pub use crate::present::report::charts::Chart;
-pub use crate::present::report::{Document, ReportOptions};
+pub use crate::present::samples::{DiffOptions, Listing};
 pub use crate::progress::{JobProgress, Progress};
 pub use crate::sql::param::Param;
 pub use crate::sql::rows::Rows;

@@ -50,7 +50,7 @@ impl AuditCommand {
         let rows = reading
             .session()
             .sql("SELECT * FROM audit ORDER BY finding, dataset, run, suite, task_id, message", &[])?;
-        if self.output.style(global).format != OutputFormat::Table {
+        if self.output.style(global)?.format != OutputFormat::Table {
             return self.output.result(global, rows, |result| Ok(vec![grid(result.typed()?)]));
         }
 

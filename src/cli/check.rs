@@ -47,7 +47,7 @@ impl CheckCommand {
         let check = reading.session().check(&self.run, self.min, &options)?;
 
         let output = Output::default();
-        let style = output.style(global);
+        let style = output.style(global)?;
         if !style.format.is_for_people() {
             output.batch(style, &check.row)?;
             warn(&check.warnings);

@@ -62,7 +62,7 @@ impl CompareCommand {
         let comparison = reading.session().compare(&self.run_a, &self.run_b, &options)?;
         warn(&comparison.warnings);
 
-        let style = self.output.style(global);
+        let style = self.output.style(global)?;
         if style.format.is_for_people() {
             self.output.write(|out| Ok(writeln!(out, "{}", comparison.summary(style.format))?))?;
         } else {

@@ -112,7 +112,7 @@ impl DemoCommand {
             output().rows(global, &mut store.sql(query)?)?;
         }
         tell(format_args!(
-            "\nThe store is in {shown}. Try:\n  passk --store {shown} sql\n  passk --store {shown} table evalplus\n  passk --store {shown} report -o report.html"
+            "\nThe store is in {shown}. Try:\n  passk --store {shown} sql\n  passk --store {shown} show magpie-13b@mbpp:t0:synthetic 3\n  passk --store {shown} table evalplus\n  passk --store {shown} report -o report.html"
         ))
     }
 }

@@ -49,7 +49,7 @@ impl FalsePositivesCommand {
                 self.output.result(global, query(sql)?, |result| Ok(vec![task_grid(&result.typed::<OfTask>()?)]))
             }
             By::Sample => {
-                let for_people = self.output.style(global).format.is_for_people();
+                let for_people = self.output.style(global)?.format.is_for_people();
                 let columns = if for_people {
                     "run, task_id, sample, status, failed_tests[1] AS failing_input, code"
                 } else {

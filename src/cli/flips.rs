@@ -10,7 +10,7 @@ use crate::disk::snapshot::Needs;
 use crate::error::Result;
 use crate::model::names::dataset_and_suite;
 use crate::model::verdict::{BASE, PLUS};
-use crate::present::scores::{RunNaming, display_names, require_k};
+use crate::present::scores::{Flip, RunNaming, display_names, require_k};
 use crate::present::text::grid::Grid;
 use crate::present::text::numbers::{p_value, percent};
 use crate::sql::session::Session;
@@ -49,30 +49,10 @@ pub struct FlipsCommand {
     pub output: Output,
 }
 
-/// A row of `ranking_flips`, `suite_flips` or `flips_between`, with its k.
+/// The k of a flip.
 #[derive(Deserialize)]
-struct FlipRow {
-    dataset: String,
+struct K {
     k: i64,
-    run_a: String,
-    run_b: String,
-    diff_from: f64,
-    diff_to: f64,
-    p_from: f64,
-    p_to: f64,
-    supported: bool,
-    supported_holm: bool,
-}
-
-impl FlipRow {
-    /// Among many pairs some pass both tests by luck, so only the corrected tests support a flip.
-    fn verdict(&self) -> &'static str {
-        match (self.supported_holm, self.supported) {
-            (true, _) => "supported",
-            (_, true) => "weak",
-            _ => "noise",
-        }
-    }
 }
 
 impl FlipsCommand {
@@ -101,12 +81,12 @@ impl FlipsCommand {
         let rows = session.sql(&sql, &[("from", from.into()), ("to", to.into())])?;
 
         self.output.result(global, rows, |result| {
-            let flips: Vec<FlipRow> = result.typed()?;
+            let flips: Vec<(Flip, K)> = result.typed()?.into_iter().zip(result.typed()?).collect();
             if flips.is_empty() {
                 return Ok(vec![self.no_flips(&session)?]);
             }
             flips
-                .chunk_by(|a, b| a.dataset == b.dataset && a.k == b.k)
+                .chunk_by(|(a, of_a), (b, of_b)| a.dataset == b.dataset && of_a.k == of_b.k)
                 .map(|flips| self.grid(&session, flips))
                 .collect()
         })
@@ -135,14 +115,14 @@ impl FlipsCommand {
     }
 
     /// The flips of one dataset and k.
-    fn grid(&self, session: &Session, flips: &[FlipRow]) -> Result<Grid> {
-        let FlipRow { dataset, k, .. } = &flips[0];
+    fn grid(&self, session: &Session, flips: &[(Flip, K)]) -> Result<Grid> {
+        let (Flip { dataset, .. }, K { k }) = &flips[0];
         let runs: Vec<RunNaming> =
             session.fetch("SELECT * FROM runs WHERE dataset = $dataset", &[("dataset", dataset.as_str().into())])?;
         let names = display_names(&runs);
 
         let mut grid = Grid::new(&["led", "then trails", ">first gap", ">p", ">second gap", ">p", "verdict"]);
-        for flip in flips {
+        for (flip, _) in flips {
             grid.push([
                 names[&flip.run_a].clone(),
                 names[&flip.run_b].clone(),
@@ -155,7 +135,7 @@ impl FlipsCommand {
         }
 
         let (from, to) = self.orders();
-        let supported = flips.iter().filter(|flip| flip.supported_holm).count();
+        let supported = flips.iter().filter(|(flip, _)| flip.supported_holm).count();
         grid.title = Some(format!("{dataset}: from {from} pass@{k} to {to} pass@{}", self.to_k.unwrap_or(*k)));
         let count = counted(flips.len(), "flip");
         grid.notes.push(format!(

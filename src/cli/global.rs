@@ -50,7 +50,8 @@ impl Global {
 
 impl ValueEnum for OutputFormat {
     fn value_variants<'a>() -> &'a [Self] {
-        &[Self::Table, Self::Csv, Self::Json, Self::Jsonl, Self::Markdown, Self::Latex, Self::Parquet]
+        use OutputFormat::*;
+        &[Table, Line, Csv, Tsv, Json, Jsonl, Markdown, Latex, Parquet, Xlsx]
     }
 
     fn to_possible_value(&self) -> Option<PossibleValue> {
@@ -62,6 +63,9 @@ impl ValueEnum for OutputFormat {
             Self::Markdown => PossibleValue::new("markdown").alias("md"),
             Self::Latex => "latex".into(),
             Self::Parquet => "parquet".into(),
+            Self::Line => "line".into(),
+            Self::Xlsx => "xlsx".into(),
+            Self::Tsv => "tsv".into(),
         })
     }
 }

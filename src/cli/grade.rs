@@ -127,7 +127,7 @@ impl GradeCommand {
         show_runs(global, &report.runs)?;
         if !self.dry_run
             && (1..=MOST_SCORED).contains(&report.runs.len())
-            && Output::default().style(global).format.is_for_people()
+            && Output::default().style(global)?.format.is_for_people()
         {
             show_scores(global, &report)?;
         }

@@ -153,7 +153,7 @@ impl IngestCommand {
 /// Lists the runs, and what happened to each.
 pub fn show_runs(global: &Global, runs: &[IngestedRun]) -> Result<()> {
     let output = Output::default();
-    let style = output.style(global);
+    let style = output.style(global)?;
     if !style.format.is_for_people() {
         return output.batch(style, &as_batch(runs)?);
     }

@@ -23,6 +23,7 @@ mod report;
 mod runner;
 mod runs;
 mod shell;
+mod show;
 mod sql;
 mod table;
 mod tests;
@@ -69,13 +70,15 @@ enum Command {
     Leaderboard(leaderboard::LeaderboardCommand),
     Flips(flips::FlipsCommand),
     FalsePositives(false_positives::FalsePositivesCommand),
+    Show(show::ShowCommand),
+    Diff(show::DiffCommand),
     Audit(audit::AuditCommand),
     Compare(compare::CompareCommand),
     Check(check::CheckCommand),
     Plan(plan::PlanCommand),
     Table(table::TableCommand),
     Report(report::ReportCommand),
-    Plot(report::PlotCommand),
+    Plot(Box<report::PlotCommand>),
     Export(export::ExportCommand),
     Edit(edit::EditCommand),
     Remove(edit::RemoveCommand),
@@ -97,6 +100,8 @@ fn run(Cli { global, command }: Cli) -> Result<()> {
         Command::Leaderboard(command) => command.run(&global),
         Command::Flips(command) => command.run(&global),
         Command::FalsePositives(command) => command.run(&global),
+        Command::Show(command) => command.run(&global),
+        Command::Diff(command) => command.run(&global),
         Command::Audit(command) => command.run(&global),
         Command::Compare(command) => command.run(&global),
         Command::Check(command) => command.run(&global),

@@ -82,13 +82,17 @@ impl Output {
     }
 
     /// How to write to this output.
-    pub fn style(&self, global: &Global) -> Style {
-        let by_name = self.output.as_deref().map(|path| OutputFormat::of_file(path).unwrap_or(OutputFormat::Csv));
+    pub fn style(&self, global: &Global) -> Result<Style> {
+        let format = match (global.format, &self.output) {
+            (Some(format), _) => format,
+            (None, Some(path)) => OutputFormat::of_file(path)?,
+            (None, None) => OutputFormat::Table,
+        };
         let window = (self.output.is_none() && io::stdout().is_terminal()).then(|| Window {
             columns: terminal_size::terminal_size_of(io::stdout()).map_or(100, |(width, _)| width.0.into()),
             rows: self.max_rows.unwrap_or(200),
         });
-        Style { format: global.format.or(by_name).unwrap_or(OutputFormat::Table), window, raw: self.raw }
+        Ok(Style { format, window, raw: self.raw })
     }
 
     /// Gives `write` the output. A file appears only if that succeeds.
@@ -106,7 +110,8 @@ impl Output {
 
     /// Writes a query's rows as they come.
     pub fn rows(&self, global: &Global, rows: &mut Rows) -> Result<()> {
-        self.write(|out| write_rows(out, self.style(global), rows.schema(), rows))
+        let style = self.style(global)?;
+        self.write(|out| write_rows(out, style, rows.schema(), rows))
     }
 
     /// Writes one batch.
@@ -121,7 +126,7 @@ impl Output {
         mut rows: Rows,
         for_people: impl FnOnce(&SmallResult) -> Result<Vec<Grid>>,
     ) -> Result<()> {
-        let style = self.style(global);
+        let style = self.style(global)?;
         if style.format.is_for_people() {
             let result = rows.into_memory()?;
             let mut grids = for_people(&result)?;

@@ -1,14 +1,17 @@
 //! `passk report` and `passk plot`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
-use super::global::{Global, parse_k};
+use super::global::{Global, parse_k, parse_pair};
 use super::output::{Output, say, warn};
 use super::reading::SliceArgs;
+use super::sql::params_of;
 use crate::error::Result;
+use crate::present::chart::query::{PlotKind, PlotOptions};
+use crate::present::document::Document;
 use crate::present::report::ReportOptions;
 use crate::present::report::charts::Chart;
 
@@ -23,22 +26,29 @@ pub struct ReportCommand {
     output: PathBuf,
     #[command(flatten)]
     ranking: RankingArgs,
+    #[command(flatten)]
+    slice: SliceArgs,
 }
 
-/// Write one chart as SVG
+/// Draw one chart, or any query, as SVG, PDF or PNG
 #[derive(Args)]
 #[command(after_help = "Examples:
-  passk plot curves --dataset humaneval -o curves.svg
-  passk plot slope --where \"temperature = 0\" -o slope.svg")]
+  passk plot curves --dataset humaneval --run base-model --run tuned-model -o curves.pdf
+  passk plot learning -k 8 -o learning.png
+  passk plot --sql \"FROM leaderboard(1)\" --x model --y pass_at_k --by suite --low ci_low --high ci_high -o bars.svg")]
 pub struct PlotCommand {
     /// The chart
     #[arg(default_value = "leaderboard", value_parser = chart_parser())]
     chart: Chart,
-    /// The file to write, instead of standard output
+    /// The file to write, as .svg, .pdf or .png [default: SVG on standard output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
     ranking: RankingArgs,
+    #[command(flatten)]
+    query: QueryArgs,
+    #[command(flatten)]
+    slice: SliceArgs,
 }
 
 #[derive(Args)]
@@ -49,8 +59,44 @@ struct RankingArgs {
     /// The suite to rank on [default: the one that most runs have; of equals, plus]
     #[arg(long)]
     suite: Option<String>,
-    #[command(flatten)]
-    slice: SliceArgs,
+    /// Only this run, or this model's runs; may be repeated
+    #[arg(long = "run", value_name = "RUN")]
+    runs: Vec<String>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Any query")]
+struct QueryArgs {
+    /// Draw this query's rows instead
+    #[arg(long, value_name = "QUERY", requires_all = ["x", "y"], conflicts_with_all = ["chart", "k", "suite", "runs"])]
+    sql: Option<String>,
+    /// The column of numbers, times or names to draw against
+    #[arg(long, value_name = "COLUMN", requires = "sql")]
+    x: Option<String>,
+    /// The column of numbers to draw
+    #[arg(long, value_name = "COLUMN", requires = "sql")]
+    y: Option<String>,
+    /// A column whose values each get their own line or colour
+    #[arg(long, value_name = "COLUMN", requires = "sql")]
+    by: Option<String>,
+    /// The column with the low end of each interval
+    #[arg(long, value_name = "COLUMN", requires_all = ["sql", "high"])]
+    low: Option<String>,
+    /// The column with its high end
+    #[arg(long, value_name = "COLUMN", requires = "low")]
+    high: Option<String>,
+    /// lines, points or bars [default: bars if x holds names, or else lines]
+    #[arg(long, requires = "sql", value_parser = |name: &str| name.parse::<PlotKind>())]
+    kind: Option<PlotKind>,
+    /// Put x on a log scale
+    #[arg(long, requires = "sql")]
+    log_x: bool,
+    /// The chart's title [default: from the columns]
+    #[arg(long, value_name = "TEXT", requires = "sql")]
+    title: Option<String>,
+    /// The value of $NAME, as for `passk sql`
+    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_pair, requires = "sql")]
+    param: Vec<(String, String)>,
 }
 
 fn chart_parser() -> impl TypedValueParser<Value = Chart> {
@@ -58,13 +104,18 @@ fn chart_parser() -> impl TypedValueParser<Value = Chart> {
     PossibleValuesParser::new(charts).try_map(|name| name.parse::<Chart>())
 }
 
+impl RankingArgs {
+    fn into_options(self) -> ReportOptions {
+        ReportOptions { k: self.k, suite: self.suite, runs: self.runs }
+    }
+}
+
 impl ReportCommand {
     /// Runs the command.
     pub fn run(self, global: &Global) -> Result<()> {
-        let RankingArgs { k, suite, slice } = self.ranking;
-        let page = slice.open(global)?.session().report(&ReportOptions { k, suite })?;
-        warn(page.warnings);
-        Output::to_file(Some(self.output.clone())).write(|out| Ok(writeln!(out, "{}", page.text)?))?;
+        let page = self.slice.open(global)?.session().report(&self.ranking.into_options())?;
+        warn(&page.warnings);
+        save(&page, &self.output)?;
         say(format_args!("wrote {}", self.output.display()));
         Ok(())
     }
@@ -73,9 +124,21 @@ impl ReportCommand {
 impl PlotCommand {
     /// Runs the command.
     pub fn run(self, global: &Global) -> Result<()> {
-        let RankingArgs { k, suite, slice } = self.ranking;
-        let chart = slice.open(global)?.session().plot(self.chart, &ReportOptions { k, suite })?;
+        let reading = self.slice.open(global)?;
+        let QueryArgs { sql, x, y, by, low, high, kind, log_x, title, param } = self.query;
+        let chart = match sql.zip(x).zip(y) {
+            Some(((sql, x), y)) => {
+                let options = PlotOptions { x, y, by, band: low.zip(high), kind, log_x, title };
+                reading.session().plot_sql(&sql, &params_of(&param), &options)?
+            }
+            None => reading.session().plot(self.chart, &self.ranking.into_options())?,
+        };
         chart.warnings.iter().for_each(say);
-        Output::to_file(self.output).write(|out| Ok(writeln!(out, "{}", chart.text)?))
+        save(&chart, self.output.as_deref().unwrap_or(Path::new("-")))
     }
+}
+
+fn save(document: &Document, path: &Path) -> Result<()> {
+    let bytes = document.to_bytes_for(path)?;
+    Output::to_file(Some(path.into())).write(|out| Ok(out.write_all(&bytes)?))
 }

@@ -21,7 +21,7 @@ pub const HELP: &str = "\
 .tables           list the tables and analyses
 .schema [NAME]    show the columns of one table, or of all
 .functions        list passk's functions
-.format NAME      table, csv, json, jsonl, markdown or latex
+.format NAME      table, line, csv, tsv, json, jsonl, markdown or latex
 .timer on|off     show how long each statement takes
 .quit             leave, as Ctrl-D does
 A statement ends with a semicolon. Tab completes a name, and Ctrl-C cancels a query.";
@@ -86,10 +86,10 @@ impl Runner<'_> {
     }
 
     fn start_result(&mut self, out: Out<'_>) -> Result<()> {
-        if self.results > 0 && self.style.format == OutputFormat::Parquet {
-            return Err(Error::input("a Parquet file holds one result, and the script has several"));
+        if self.results > 0 && self.style.format.is_binary() {
+            return Err(Error::input("a Parquet or xlsx file holds one result, and the script has several"));
         }
-        if self.results > 0 && self.style.format.is_for_people() {
+        if self.results > 0 && (self.style.format.is_for_people() || self.style.format == OutputFormat::Line) {
             writeln!(out)?;
         }
         self.results += 1;
@@ -113,10 +113,10 @@ impl Runner<'_> {
             }
             (".schema", table) => self.statements(out, &format!("DESCRIBE {table}"))?,
             (".format" | ".mode", format) => {
-                let format =
-                    OutputFormat::from_str(format, true).ok().filter(|format| *format != OutputFormat::Parquet);
-                self.style.format = format
-                    .ok_or_else(|| Error::input("the formats are table, csv, json, jsonl, markdown and latex"))?;
+                let format = OutputFormat::from_str(format, true).ok().filter(|format| !format.is_binary());
+                self.style.format = format.ok_or_else(|| {
+                    Error::input("the formats are table, line, csv, tsv, json, jsonl, markdown and latex")
+                })?;
             }
             (".timer" | ".timing", setting @ ("on" | "off")) => self.timed = setting == "on",
             _ => {

@@ -46,6 +46,11 @@ pub struct SqlCommand {
     output: Output,
 }
 
+/// The values that `--param` gives.
+pub fn params_of(pairs: &[(String, String)]) -> Vec<(&str, Param)> {
+    pairs.iter().map(|(name, value)| (name.trim_start_matches('$'), param(value))).collect()
+}
+
 /// A number only if it reads back as typed, so that 007 stays text.
 fn param(text: &str) -> Param {
     if let Some(inside) = text.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\''))
@@ -87,8 +92,8 @@ impl SqlCommand {
             session.attach(name, path)?;
         }
 
-        let params = self.param.iter().map(|(name, value)| (name.trim_start_matches('$'), param(value))).collect();
-        let mut runner = Runner { session, params, style: self.output.style(global), results: 0, timed: false };
+        let params = params_of(&self.param);
+        let mut runner = Runner { session, params, style: self.output.style(global)?, results: 0, timed: false };
         if interactive {
             return run_shell(runner);
         }

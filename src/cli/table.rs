@@ -67,7 +67,7 @@ impl TableCommand {
         };
         warn(table.warnings());
 
-        let style = self.output.style(global);
+        let style = self.output.style(global)?;
         let sources_file = self.sources_file(style);
         if sources_file.is_some() {
             let csv = Style { format: OutputFormat::Csv, window: None, ..style };

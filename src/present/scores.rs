@@ -1,4 +1,4 @@
-//! The rows of `leaderboard` and `rankings`, which most of what people see starts from.
+//! The rows of `leaderboard`, `rankings` and the flips, which most of what people see starts from.
 
 use std::collections::HashMap;
 
@@ -98,6 +98,31 @@ pub fn display_names(runs: &[RunNaming]) -> HashMap<String, String> {
     runs.iter().map(|run| (run.run.clone(), name(run))).collect()
 }
 
+/// A row of `ranking_flips`, `suite_flips` or `flips_between`. Run a leads at first, and then trails.
+#[derive(Deserialize, Serialize)]
+pub struct Flip {
+    pub dataset: String,
+    pub run_a: String,
+    pub run_b: String,
+    pub diff_from: f64,
+    pub diff_to: f64,
+    pub p_from: f64,
+    pub p_to: f64,
+    supported: bool,
+    pub supported_holm: bool,
+}
+
+impl Flip {
+    /// Among many pairs some pass both tests by luck, so only the corrected tests support a flip.
+    pub fn verdict(&self) -> &'static str {
+        match (self.supported_holm, self.supported) {
+            (true, _) => "supported",
+            (_, true) => "weak",
+            _ => "noise",
+        }
+    }
+}
+
 /// A row of `rankings`: the runs that can be put in one order.
 #[derive(Deserialize)]
 pub struct Ranking {
@@ -105,6 +130,7 @@ pub struct Ranking {
     pub task_set: String,
     pub suite: String,
     pub tasks: i64,
+    pub is_default: bool,
 }
 
 /// The ranking of each dataset and task set on `suite`, or else on its default suite. The largest come first.

@@ -7,6 +7,7 @@ use pyo3::types::PyCapsule;
 
 use crate::ingest::options::{IngestOptions, Merge};
 use crate::model::run::Tags;
+use crate::present::chart::query::{PlotKind, PlotOptions};
 use crate::present::gates::compare::CompareOptions;
 use crate::present::paper::table::TableOptions;
 use crate::progress::{JobProgress, Progress};
@@ -141,6 +142,20 @@ impl<'py> Keywords<'py> {
             stderr: self.flag("stderr")?,
             average: self.flag("average")?,
             k: self.get("k", "a whole number")?,
+        })
+    }
+
+    /// The options of `Session.plot_sql`.
+    pub fn plot_options(&self) -> PyResult<PlotOptions> {
+        let kind = self.text("kind")?.map(|kind| kind.parse::<PlotKind>()).transpose();
+        Ok(PlotOptions {
+            x: self.get("x", "a column's name")?,
+            y: self.get("y", "a column's name")?,
+            by: self.text("by")?,
+            band: self.get("band", "the names of two columns, low and high")?,
+            kind: kind.map_err(|error| pyo3::exceptions::PyValueError::new_err(error.to_string()))?,
+            log_x: self.flag("log_x")?,
+            title: self.text("title")?,
         })
     }
 

@@ -23,5 +23,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<store::PyStore>()?;
     module.add_class::<results::PyProgress>()?;
     module.add_class::<results::PyJobProgress>()?;
+    module.add_function(wrap_pyfunction!(session::document_bytes, module)?)?;
     module.add_function(wrap_pyfunction!(main, module)?)
 }

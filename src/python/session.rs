@@ -10,8 +10,10 @@ use pyo3::types::PyCapsule;
 use super::arguments::{Keywords, param, take_stream};
 use super::errors::call;
 use super::results::{PyRows, PyTable};
+use crate::present::document::Document;
 use crate::present::gates::check::CheckOptions;
-use crate::present::report::{Document, ReportOptions};
+use crate::present::report::ReportOptions;
+use crate::present::samples::{DiffOptions, Listing};
 use crate::sql::param::Param;
 use crate::sql::session::Session;
 
@@ -30,6 +32,35 @@ impl From<Document> for DocumentFields {
     fn from(Document { text, warnings }: Document) -> Self {
         Self { text, warnings }
     }
+}
+
+/// Samples for reading, as a dictionary.
+#[derive(IntoPyObject)]
+struct ListingFields {
+    text: String,
+    markdown: String,
+    rows: PyRows,
+    warnings: Vec<String>,
+}
+
+impl From<Listing> for ListingFields {
+    fn from(listing: Listing) -> Self {
+        let (text, markdown) = (listing.to_string(), listing.to_markdown());
+        Self { text, markdown, rows: listing.rows.into(), warnings: listing.warnings }
+    }
+}
+
+/// The values of a statement's parameters, by name.
+type Params<'py> = BTreeMap<String, Bound<'py, PyAny>>;
+
+fn params_of<'a>(params: &'a Params<'_>) -> PyResult<Vec<(&'a str, Param)>> {
+    params.iter().map(|(name, value)| Ok((name.as_str(), param(name, value)?))).collect()
+}
+
+/// The bytes of a file with this name, for the text of a page or a chart.
+#[pyfunction]
+pub fn document_bytes(py: Python<'_>, text: String, path: PathBuf) -> PyResult<Vec<u8>> {
+    call(py, || Document { text, warnings: Vec::new() }.to_bytes_for(path))
 }
 
 /// A check, as a dictionary.
@@ -56,9 +87,8 @@ struct ComparisonFields {
 
 #[pymethods]
 impl PySession {
-    fn sql(&self, py: Python<'_>, query: &str, params: BTreeMap<String, Bound<'_, PyAny>>) -> PyResult<PyRows> {
-        let params = params.iter().map(|(name, value)| Ok((name.as_str(), param(name, value)?)));
-        let params: Vec<(&str, Param)> = params.collect::<PyResult<_>>()?;
+    fn sql(&self, py: Python<'_>, query: &str, params: Params<'_>) -> PyResult<PyRows> {
+        let params = params_of(&params)?;
         let mut rows = call(py, || self.0.sql(query, &params))?;
 
         // Between batches Ctrl-C gets its turn.
@@ -79,12 +109,45 @@ impl PySession {
         call(py, || self.0.attach_batches(name, ArrowArrayStreamReader::try_new(stream)?))
     }
 
-    fn report(&self, py: Python<'_>, k: i64, suite: Option<String>) -> PyResult<DocumentFields> {
-        call(py, || self.0.report(&ReportOptions { k, suite })).map(DocumentFields::from)
+    fn report(&self, py: Python<'_>, k: i64, suite: Option<String>, runs: Vec<String>) -> PyResult<DocumentFields> {
+        call(py, || self.0.report(&ReportOptions { k, suite, runs })).map(DocumentFields::from)
     }
 
-    fn plot(&self, py: Python<'_>, chart: &str, k: i64, suite: Option<String>) -> PyResult<DocumentFields> {
-        call(py, || self.0.plot(chart.parse()?, &ReportOptions { k, suite })).map(DocumentFields::from)
+    fn plot(
+        &self,
+        py: Python<'_>,
+        chart: &str,
+        k: i64,
+        suite: Option<String>,
+        runs: Vec<String>,
+    ) -> PyResult<DocumentFields> {
+        call(py, || self.0.plot(chart.parse()?, &ReportOptions { k, suite, runs })).map(DocumentFields::from)
+    }
+
+    fn plot_sql(
+        &self,
+        py: Python<'_>,
+        query: &str,
+        params: Params<'_>,
+        keywords: Bound<'_, PyAny>,
+    ) -> PyResult<DocumentFields> {
+        let (params, options) = (params_of(&params)?, Keywords(keywords).plot_options()?);
+        call(py, || self.0.plot_sql(query, &params, &options)).map(DocumentFields::from)
+    }
+
+    fn show(&self, py: Python<'_>, run: &str, task: &str, sample: Option<i64>) -> PyResult<ListingFields> {
+        call(py, || self.0.show(run, task, sample)).map(ListingFields::from)
+    }
+
+    fn diff(
+        &self,
+        py: Python<'_>,
+        baseline: &str,
+        candidate: &str,
+        suite: Option<String>,
+        limit: usize,
+    ) -> PyResult<ListingFields> {
+        call(py, || self.0.diff(baseline, candidate, &DiffOptions { suite, limit })).map(ListingFields::from)
     }
 
     fn table(&self, py: Python<'_>, specification: PathBuf, keywords: Bound<'_, PyAny>) -> PyResult<PyTable> {

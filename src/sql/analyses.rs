@@ -43,6 +43,7 @@ pub static ANALYSES: &[Analysis] = analyses![
     "comparisons",
     "rank_intervals",
     "task_diffs",
+    "sample_diffs",
     "crossings",
     "noise",
     "plan",

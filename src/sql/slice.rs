@@ -20,6 +20,7 @@ use crate::error::{Error, Result};
 use crate::model::names::dataset_and_suite;
 use crate::model::tables::Kind;
 use crate::model::values::plain_batch;
+use crate::words::shell_word;
 
 /// The slice of a store that a [`Session`](crate::Session) sees. Every table and analysis is narrowed, and
 /// `task_set` follows.
@@ -46,11 +47,29 @@ impl QueryOptions {
         chosen.or_else(|| dataset_and_suite(self.dataset.as_deref()?).1)
     }
 
+    /// Whether the slice may be less than the whole store.
+    pub(crate) fn is_narrowed(&self) -> bool {
+        self.dataset.is_some() || self.filter.is_some() || self.shared_tasks || self.drop_errors
+    }
+
+    /// The slice as the options of a command, as they are typed in a shell.
+    pub(crate) fn as_flags(&self) -> Vec<String> {
+        // After `=` a value may start with a dash.
+        let flag = |name: &str, value: &String| {
+            format!("--{name}{}{}", if value.starts_with('-') { "=" } else { " " }, shell_word(value))
+        };
+        let mut flags = Vec::from_iter(self.dataset.as_ref().map(|dataset| flag("dataset", dataset)));
+        flags.extend(self.filter.as_ref().map(|filter| flag("where", filter)));
+        flags.extend(self.shared_tasks.then(|| "--shared-tasks".into()));
+        flags.extend(self.drop_errors.then(|| "--errors drop".into()));
+        flags
+    }
+
     /// The slice, for a reader of a report.
     pub(crate) fn in_words(&self) -> String {
         let mut words = String::from("all runs");
         words.extend(self.dataset.as_ref().map(|dataset| format!(" of {dataset}")));
-        words.extend(self.filter.as_ref().map(|filter| format!(" where {filter}")));
+        words.extend(self.filter.as_ref().map(|filter| format!(" where {}", filter.replace("\n)", ")"))));
         words.extend(self.shared_tasks.then_some(", on the tasks they share"));
         words.extend(self.drop_errors.then_some(", with errors left out"));
         words

@@ -1,177 +1,196 @@
-//! The figures of one ranking: a dataset, a task set and a suite.
+//! The figures of one ranking: a dataset, a task set and a suite. It has every run, however many a chart can show.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
+use indexmap::IndexMap;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::queries::{
-    FLIPS, Flip, PAIRS, RANKS, REJECTED_OF_RUNS, RankRange, RejectedOfRun, SCORES, TestedPair, expanded,
-};
+use super::ReportOptions;
+use super::queries::Asker;
 use crate::error::{ErrorKind, Result};
 use crate::model::verdict::{BASE, PLUS};
-use crate::present::scores::{Ranking, Score, display_names};
-use crate::sql::param::Param;
+use crate::present::scores::{Flip, Ranking, Score, display_names};
 use crate::sql::session::Session;
-use crate::words::{comma_separated, counted};
+use crate::words::counted;
 
-/// The most runs that a board shows.
-pub const MOST_RUNS: usize = 60;
-/// The ks of a curve, on a log axis.
-pub const CURVE_KS: [i64; 10] = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000];
-const MOST_CURVES: usize = 7;
+/// Gives [`Score`].
+pub const SCORES: &str = "SELECT * FROM leaderboard($k)\nWHERE {here}\nORDER BY suite <> $suite, suite, rank, run";
+
+/// Gives [`Flip`], the best supported first.
+pub const FLIPS: &str = "SELECT * FROM suite_flips('base', $stricter, $k)
+WHERE {here}
+ORDER BY supported_holm DESC, supported DESC, greatest(p_from, p_to), run_a, run_b";
+
+/// Gives [`Basis`].
+const BASES: &str = "SELECT run, expected, dataset_version FROM _coverage JOIN runs USING (run)
+WHERE runs.dataset = $dataset AND suite = $suite";
+
+/// The characters of a dataset's version that are shown.
+const VERSION_CHARACTERS: usize = 8;
+
+/// What a run's score rests on.
+#[derive(Deserialize)]
+struct Basis {
+    run: String,
+    /// The tasks that any run of the dataset has.
+    expected: i64,
+    dataset_version: Option<String>,
+}
 
 /// One run of a [`Board`].
 pub struct RankedRun {
-    /// What charts call it.
+    /// What tables and charts call it.
     pub name: String,
-    /// In the board's suite, in base and in plus.
-    pub score: Score,
-    pub base: Option<Score>,
-    pub plus: Option<Score>,
-    pub ranks: Option<RankRange>,
-    /// Its score at each k that it has enough samples for.
-    pub curve: Vec<(i64, Score)>,
+    /// One for each of its suites, and first that of the board's suite if it has that.
+    pub scores: Vec<Score>,
+    /// Why its score may not stand beside the others, each in a few words.
+    pub marks: Vec<String>,
 }
 
-/// All that the tables and charts of one ranking show.
+impl RankedRun {
+    /// Its row for a suite.
+    pub fn score(&self, suite: &str) -> Option<&Score> {
+        self.scores.iter().find(|score| score.suite == suite)
+    }
+
+    /// Its pass@k on a suite.
+    pub fn pass_at_k(&self, suite: &str) -> Option<f64> {
+        self.score(suite)?.pass_at_k
+    }
+}
+
+/// What the tables and charts of one ranking share.
 pub struct Board<'a> {
-    session: &'a Session,
+    /// It knows `$dataset`, `$task_set`, `$suite`, `$stricter`, `$k` and `$runs`.
+    pub asker: Asker<'a>,
     pub ranking: &'a Ranking,
     pub k: i64,
-    /// How many runs are ranked, whether or not they are shown.
-    pub run_count: usize,
-    /// Best first.
-    pub runs: Vec<RankedRun>,
-    pub flips: Vec<Flip>,
-    pub pairs: Vec<TestedPair>,
-    pub rejected: Vec<RejectedOfRun>,
-    /// A sentence for each thing that is not shown.
-    pub left_out: Vec<String>,
+    /// Base, plus, then the others by name.
+    pub suites: Vec<String>,
+    /// The suite that base is held against: plus, unless another is chosen or there is none.
+    pub stricter: String,
+    /// By the run's own name. The best come first, then those with n < k, then those that lack the suite.
+    pub runs: IndexMap<String, RankedRun>,
+    /// The most runs in a chart.
+    pub charted_runs: usize,
+    /// Whether the user has named the runs, so that a chart must not choose among them.
+    pub runs_are_chosen: bool,
     /// The note on its runs that have a doubtful reading.
     pub doubt: Option<String>,
 }
 
 impl<'a> Board<'a> {
-    /// Reads the figures of the best `most_runs` runs.
-    pub fn read(session: &'a Session, ranking: &'a Ranking, k: i64, most_runs: usize) -> Result<Self> {
-        let mut board = Self {
-            session,
+    /// Reads the scores.
+    pub fn read(
+        session: &'a Session,
+        ranking: &'a Ranking,
+        options: &ReportOptions,
+        charted_runs: usize,
+    ) -> Result<Self> {
+        let Ranking { dataset, task_set, suite, is_default, .. } = ranking;
+        let asker =
+            Asker::new(session).with("dataset", &**dataset).with("task_set", &**task_set).with("suite", &**suite);
+        let asker = asker.with("k", options.k).with("runs", charted_runs as i64);
+        let scores: Vec<Score> = asker.fetch(SCORES)?;
+
+        let mut suites = Vec::from_iter(scores.iter().map(|score| score.suite.clone()).collect::<BTreeSet<_>>());
+        suites.sort_by_key(|suite| (suite != BASE, suite != PLUS));
+        let takes_plus = suite == BASE || (*is_default && suites.iter().any(|suite| suite == PLUS));
+        let stricter = if takes_plus { PLUS } else { suite };
+
+        let runs = ranked_runs(scores, asker.fetch(BASES)?);
+        Ok(Self {
+            asker: asker.with("stricter", stricter),
             ranking,
-            k,
-            run_count: 0,
-            runs: Vec::new(),
-            flips: Vec::new(),
-            pairs: Vec::new(),
-            rejected: Vec::new(),
-            left_out: Vec::new(),
-            doubt: None,
-        };
-        let scores: Vec<Score> = board.fetch(SCORES, &[])?;
-        let ranks = board.fetch_paired(RANKS)?;
-        board.flips = board.fetch_paired(FLIPS)?;
-        board.pairs = board.fetch_paired(PAIRS)?;
-        board.rejected = board.fetch(REJECTED_OF_RUNS, &[])?;
-
-        board.doubt = session.doubt_note(|run| scores.iter().any(|score| score.run == run))?;
-        board.rank_runs(&scores, ranks, most_runs);
-        board.note_what_is_unranked(&scores);
-        board.read_curves()?;
-        Ok(board)
+            k: options.k,
+            suites,
+            stricter: stricter.into(),
+            doubt: session.doubt_note(|run| runs.contains_key(run))?,
+            runs,
+            charted_runs,
+            runs_are_chosen: !options.runs.is_empty(),
+        })
     }
 
-    /// The values of the queries' parameters. Those in `more` beat the board's own.
-    pub fn params<'p>(&self, more: &[(&'p str, Param)]) -> Vec<(&'p str, Param)> {
-        let Ranking { dataset, task_set, suite, .. } = self.ranking;
-        let texts = [("dataset", dataset), ("task_set", task_set), ("suite", suite)];
-        let own = texts.into_iter().map(|(name, text)| (name, text.as_str().into())).chain([("k", self.k.into())]);
-        own.chain(more.iter().cloned()).collect()
+    /// Lowers the number of runs in a chart.
+    pub fn chart_at_most(&mut self, runs: usize) {
+        self.charted_runs = runs;
+        self.asker = self.asker.with("runs", runs as i64);
     }
 
-    /// Runs one of the report's queries for this ranking.
-    pub fn fetch<T: DeserializeOwned>(&self, sql: &str, more: &[(&str, Param)]) -> Result<Vec<T>> {
-        self.session.fetch(&expanded(sql), &self.params(more))
-    }
-
-    /// Like [`Board::fetch`], for a query on all pairs of runs. With too many runs, the board does without it.
-    fn fetch_paired<T: DeserializeOwned>(&mut self, sql: &str) -> Result<Vec<T>> {
-        match self.fetch(sql, &[]) {
-            Err(error) if error.kind() == ErrorKind::Limit => {
-                self.left_out.push(format!("Paired tests: {}.", error.message()));
-                self.left_out.dedup();
-                Ok(Vec::new())
-            }
-            rows => rows,
+    /// The rows of a query on all pairs of runs, or the reason why there are too many runs for that.
+    pub fn fetch_paired<T: DeserializeOwned>(asker: &Asker<'_>, sql: &str) -> Result<Result<Vec<T>, String>> {
+        match asker.fetch(sql) {
+            Err(error) if error.kind() == ErrorKind::Limit => Ok(Err(error.message().into())),
+            rows => rows.map(Ok),
         }
     }
 
-    fn rank_runs(&mut self, scores: &[Score], ranks: Vec<RankRange>, most_runs: usize) {
-        let ranked: Vec<&Score> = scores.iter().filter(|score| score.suite == self.ranking.suite).collect();
-        self.run_count = ranked.len();
-        if ranked.len() > most_runs {
-            self.left_out.push(format!(
-                "The lowest {}; ranks and tests still count them.",
-                counted(ranked.len() - most_runs, "run")
-            ));
+    /// Every flip from base to the stricter suite, or why those are not known.
+    pub fn flips(&self) -> Result<Result<Vec<Flip>, String>> {
+        let has_both = |run: &RankedRun| run.pass_at_k(BASE).and(run.pass_at_k(&self.stricter)).is_some();
+        if !self.runs.values().any(has_both) {
+            return Ok(Err(format!("no run has a score on both base and {}", self.stricter)));
         }
-
-        let names = display_names(&ranked.iter().map(|score| score.naming()).collect::<Vec<_>>());
-        let mut ranks: HashMap<String, RankRange> = ranks.into_iter().map(|ranks| (ranks.run.clone(), ranks)).collect();
-        for score in ranked.into_iter().take(most_runs) {
-            let in_suite =
-                |suite: &str| scores.iter().find(|other| other.run == score.run && other.suite == suite).cloned();
-            self.runs.push(RankedRun {
-                name: names[&score.run].clone(),
-                score: score.clone(),
-                base: in_suite(BASE),
-                plus: in_suite(PLUS),
-                ranks: ranks.remove(&score.run),
-                curve: Vec::new(),
-            });
-        }
+        Self::fetch_paired(&self.asker, FLIPS)
     }
 
-    fn note_what_is_unranked(&mut self, scores: &[Score]) {
-        let suite = &self.ranking.suite;
-        let others: BTreeSet<&String> =
-            scores.iter().map(|score| &score.suite).filter(|other| *other != suite && *other != BASE).collect();
-        if !others.is_empty() {
-            self.left_out.push(format!("The ranking on {}; choose it with --suite.", comma_separated(others)));
-        }
-        let lacking = scores.iter().map(|score| &score.run).collect::<HashSet<_>>().len() - self.run_count;
-        if lacking > 0 {
-            self.left_out.push(format!("{} with no {suite} suite.", counted(lacking, "run")));
-        }
+    /// The runs that have a score in the board's suite, best first, each with that score.
+    pub fn scored(&self) -> impl Iterator<Item = (&RankedRun, &Score)> {
+        let with_score = self.runs.values().filter_map(|run| Some((run, run.score(&self.ranking.suite)?)));
+        with_score.filter(|(_, score)| score.pass_at_k.is_some())
     }
 
-    fn read_curves(&mut self) -> Result<()> {
-        let mut sampled: Vec<usize> =
-            (0..self.runs.len()).filter(|&at| self.runs[at].score.fewest_samples() > 1).collect();
-        if sampled.len() > MOST_CURVES {
-            sampled.truncate(MOST_CURVES);
-            self.left_out
-                .push(format!("pass@k curves of all but the best {MOST_CURVES} runs; choose others with --where."));
-        }
-
-        // Each curve ends at its own n.
-        let mut ks: BTreeSet<i64> = sampled.iter().map(|&at| self.runs[at].score.fewest_samples()).collect();
-        let most = ks.last().copied().unwrap_or(0);
-        ks.extend(CURVE_KS.into_iter().filter(|&k| k < most));
-
-        for k in ks {
-            let scores: Vec<Score> = self.fetch(SCORES, &[("k", k.into())])?;
-            for score in
-                scores.into_iter().filter(|score| score.suite == self.ranking.suite && score.pass_at_k.is_some())
-            {
-                if let Some(at) = self.position(&score.run).filter(|at| sampled.contains(at)) {
-                    self.runs[at].curve.push((k, score));
-                }
-            }
-        }
-        Ok(())
+    /// The sentences that a chart of the first `shown` scored runs owes its reader.
+    pub fn left_out(&self, shown: usize) -> Vec<String> {
+        let Self { k, ranking: Ranking { suite, .. }, .. } = self;
+        let with_suite = self.runs.values().filter(|run| run.score(suite).is_some()).count();
+        let scored = self.scored().count();
+        let groups = [
+            (scored.saturating_sub(shown), format!("below the best {shown}; `--run` chooses others")),
+            (with_suite - scored, format!("with fewer than {k} samples for some task")),
+            (self.runs.len() - with_suite, format!("with no {suite} suite")),
+        ];
+        let sentence = |(count, why): (usize, String)| (count > 0).then(|| format!("{} {why}", counted(count, "run")));
+        groups.into_iter().filter_map(sentence).collect()
     }
 
-    /// Where a run is among those that are shown.
-    pub fn position(&self, run: &str) -> Option<usize> {
-        self.runs.iter().position(|ranked| ranked.score.run == run)
+    /// Such as "humaneval, plus pass@1: Leaderboard".
+    pub fn title(&self, heading: &str) -> String {
+        format!("{}, {} pass@{}: {heading}", self.ranking.dataset, self.ranking.suite, self.k)
     }
+}
+
+fn ranked_runs(scores: Vec<Score>, bases: Vec<Basis>) -> IndexMap<String, RankedRun> {
+    let mut by_run: IndexMap<String, Vec<Score>> = IndexMap::new();
+    scores.into_iter().for_each(|score| by_run.entry(score.run.clone()).or_default().push(score));
+    let mut names = display_names(&by_run.values().map(|scores| scores[0].naming()).collect::<Vec<_>>());
+
+    let bases: HashMap<&str, &Basis> =
+        bases.iter().filter(|basis| by_run.contains_key(&basis.run)).map(|basis| (&*basis.run, basis)).collect();
+    let versions: BTreeSet<&String> = bases.values().filter_map(|basis| basis.dataset_version.as_ref()).collect();
+
+    let ranked = |(run, scores): (String, Vec<Score>)| {
+        let marks = marks_of(&scores[0], bases.get(&*run).copied(), &versions);
+        let name = names.remove(&run).unwrap_or_default();
+        (run, RankedRun { name, scores, marks })
+    };
+    by_run.into_iter().map(ranked).collect()
+}
+
+fn marks_of(score: &Score, basis: Option<&Basis>, versions: &BTreeSet<&String>) -> Vec<String> {
+    let mut marks = Vec::new();
+    if score.missing > 0 {
+        marks.push(format!("{} missing, scored as 0", counted(score.missing, "task")));
+    }
+    if let Some(basis) = basis.filter(|basis| basis.expected > score.tasks) {
+        marks.push(format!("only {} of {} tasks", score.tasks, basis.expected));
+    }
+    if let Some(version) = basis.and_then(|basis| basis.dataset_version.as_ref()).filter(|_| versions.len() > 1) {
+        let start: String = version.chars().take(VERSION_CHARACTERS).collect();
+        let is_clear = versions.iter().filter(|other| other.starts_with(&start)).count() == 1;
+        marks.push(format!("version {}", if is_clear { &start } else { version }));
+    }
+    marks
 }

@@ -1,20 +1,20 @@
-//! Fills the page's template. The template escapes every value, and fails on a name that it was not given.
+//! Gathers the parts of the page. Tables and counts cover every run; only charts and examples give way to its size.
 
-use minijinja::{Environment, UndefinedBehavior, Value, context};
+use minijinja::{Value, context};
 use serde::{Deserialize, Serialize};
 
-use super::board::{Board, MOST_RUNS, RankedRun};
-use super::charts::Chart;
-use super::queries::{REJECTED_OF_TASKS, REJECTED_SAMPLES, RejectedOfTask, RejectedSample, for_copying};
-use super::svg::Svg;
-use crate::error::{Error, Result};
-use crate::model::verdict::BASE;
-use crate::present::scores::Ranking;
-use crate::present::text::escape;
-use crate::present::text::numbers::{percent, range};
-use crate::sql::param::Param;
+use super::ReportOptions;
+use super::board::{Board, FLIPS};
+use super::charts::{Chart, Drawn};
+use super::learning::learning;
+use super::queries::Asker;
+use super::{false_positives, overview, standings};
+use crate::error::Result;
+use crate::model::verdict::PLUS;
+use crate::present::document::render;
+use crate::present::scores::{Flip, Ranking};
 use crate::sql::session::Session;
-use crate::words::counted;
+use crate::words::{comma_separated, counted};
 
 /// A page this large shows less.
 const MOST_BYTES: usize = 4_800_000;
@@ -35,48 +35,66 @@ struct Finding {
 /// How much a page shows.
 #[derive(Clone, Copy)]
 struct Room {
+    /// The boards that have charts and examples.
     boards: usize,
+    /// The runs in a chart.
     runs: usize,
     tasks: usize,
+    flips: usize,
     findings: usize,
 }
 
 impl Room {
+    const FULL: Self = Self { boards: 12, runs: 120, tasks: 20, flips: 1000, findings: 200 };
+
     fn halved(self) -> Self {
         Self {
             boards: self.boards / 2,
             runs: (self.runs / 2).max(20),
             tasks: self.tasks / 2,
+            flips: self.flips / 2,
             findings: self.findings / 2,
         }
     }
 }
 
-fn render(template: &str, values: Value) -> Result<String> {
-    let failed = |error: minijinja::Error| Error::query(format!("the page could not be drawn: {error}"));
-    let mut templates = Environment::new();
-    templates.set_trim_blocks(true);
-    templates.set_undefined_behavior(UndefinedBehavior::Strict);
-    templates.add_filter("percent", |value: Option<f64>| percent(value));
-    templates.add_filter("visible", |text: &str| escape::lines(text).into_owned());
-
-    // The names end in .html, which turns escaping on.
-    templates.add_template("chart.html", include_str!("chart.html")).map_err(failed)?;
-    templates.add_template("page.html", include_str!("page.html")).map_err(failed)?;
-    templates.get_template(template).and_then(|template| template.render(values)).map_err(failed)
-}
-
-/// A chart as a file of its own.
-pub fn draw_alone(svg: &Svg) -> Result<String> {
-    render("chart.html", context! { svg, alone => true })
+/// What of a board is the same however much room there is.
+struct Tables {
+    standings: Value,
+    summary: Value,
+    flips: Option<Vec<Flip>>,
 }
 
 /// The whole page, with as much on it as fits.
-pub fn draw_page(session: &Session, rankings: &[Ranking], k: i64) -> Result<String> {
-    let findings: Vec<Finding> = session.fetch(FINDINGS, &[])?;
-    let mut room = Room { boards: 12, runs: MOST_RUNS, tasks: 20, findings: 200 };
+pub fn draw_page(session: &Session, rankings: &[Ranking], options: &ReportOptions) -> Result<String> {
+    let suite = session.options().suite(options.suite.as_deref());
+    let asker = Asker::new(session).with("k", options.k).with("suite", suite);
+    let findings: Vec<Finding> = asker.fetch(FINDINGS)?;
+    let read = |ranking| Board::read(session, ranking, options, Room::FULL.runs);
+    let mut boards: Vec<Board<'_>> = rankings.iter().map(read).collect::<Result<_>>()?;
+    let tables: Vec<Tables> = boards.iter().map(Tables::read).collect::<Result<_>>()?;
+
+    let fixed = context! {
+        k => options.k,
+        alone => false,
+        slice => session.options().in_words(),
+        has_plus => boards.iter().any(|board| board.suites.iter().any(|suite| suite == PLUS)),
+        unranked => unranked(session, &boards, suite)?,
+        across => overview::scores_across(&asker, &boards)?,
+        learning => figure(Chart::Learning, learning(session, rankings, options.k)?),
+        finding_count => findings.len(),
+        findings_sql => asker.shown(&[FINDINGS]),
+    };
+
+    let mut room = Room::FULL;
     loop {
-        let page = draw_within(room, session, rankings, k, &findings)?;
+        boards.iter_mut().for_each(|board| board.chart_at_most(room.runs));
+        let sections = boards.iter().zip(&tables).enumerate();
+        let sections = sections.map(|(at, (board, tables))| section(board, tables, room, at < room.boards));
+        let boards: Vec<Value> = sections.collect::<Result<_>>()?;
+        let findings = &findings[..findings.len().min(room.findings)];
+
+        let page = render("page.html", context! { boards, findings, ..fixed.clone() })?;
         if page.len() <= MOST_BYTES || room.boards == 1 {
             return Ok(page);
         }
@@ -84,84 +102,58 @@ pub fn draw_page(session: &Session, rankings: &[Ranking], k: i64) -> Result<Stri
     }
 }
 
-fn draw_within(room: Room, session: &Session, rankings: &[Ranking], k: i64, findings: &[Finding]) -> Result<String> {
-    let (rankings, other_rankings) = rankings.split_at(rankings.len().min(room.boards));
-    let (findings, other_findings) = findings.split_at(findings.len().min(room.findings));
-    let mut left_out = Vec::new();
-    if !other_rankings.is_empty() {
-        left_out.push(format!(
-            "{} with the fewest runs; choose one with --dataset.",
-            counted(other_rankings.len(), "dataset")
-        ));
-    }
-    if !other_findings.is_empty() {
-        left_out.push(format!("{}; `passk audit` lists all.", counted(other_findings.len(), "finding")));
-    }
+/// The sentence about the runs that are on no board, because no run of their tasks has the chosen suite.
+fn unranked(session: &Session, boards: &[Board<'_>], suite: Option<&str>) -> Result<Option<String>> {
+    let scope = session.scope(Default::default())?;
+    let runs =
+        scope.snapshot().runs.iter().filter(|run| !boards.iter().any(|board| board.runs.contains_key(&run.name)));
+    let mut datasets: Vec<&str> = runs.map(|run| &*run.identity.dataset).collect();
+    let runs = counted(datasets.len(), "run");
+    datasets.sort_unstable();
+    datasets.dedup();
+    let suite = suite.filter(|_| !datasets.is_empty());
+    Ok(suite.map(|suite| format!("{runs} of {} with no {suite} suite", comma_separated(datasets))))
+}
 
-    let sections = rankings.iter().map(|ranking| section(&Board::read(session, ranking, k, room.runs)?, room.tasks));
-    let boards: Vec<Value> = sections.collect::<Result<_>>()?;
-    let slice = session.options().in_words();
-    render("page.html", context! { k, slice, left_out, boards, findings, findings_sql => FINDINGS, alone => false })
+impl Tables {
+    fn read(board: &Board<'_>) -> Result<Self> {
+        let flips = board.flips()?.ok();
+        Ok(Self { standings: standings::table(board)?, summary: overview::summary(board, flips.as_deref())?, flips })
+    }
 }
 
 /// The part of the page for one ranking.
-fn section(board: &Board<'_>, most_tasks: usize) -> Result<Value> {
-    let limit = [("tasks", (most_tasks as i64).into())];
-    let tasks = false_positive_tasks(board, &limit)?;
-    let mut left_out = board.left_out.clone();
-    if tasks.len() == most_tasks {
-        left_out.push(format!("False positives beyond the worst {most_tasks} tasks."));
-    }
-
-    let charts = [Chart::Curves, Chart::Slope, Chart::Significance, Chart::FalsePositives];
+fn section(board: &Board<'_>, tables: &Tables, room: Room, has_charts: bool) -> Result<Value> {
+    let charts = [Chart::Slope, Chart::Curves, Chart::Significance, Chart::Tasks, Chart::FalsePositives];
+    let figures = charts.into_iter().filter(|_| has_charts).map(|chart| Ok(figure(chart, chart.draw(board)?)));
+    let name = |run: &String| board.runs.get(run).map(|run| &run.name);
+    let flip = |flip: &Flip| {
+        context! { led => name(&flip.run_a), trails => name(&flip.run_b), verdict => flip.verdict(), flip }
+    };
     Ok(context! {
-        tasks,
-        left_out,
+        has_charts,
         dataset => board.ranking.dataset,
         suite => board.ranking.suite,
+        suites => board.suites,
+        stricter => board.stricter,
         task_count => board.ranking.tasks,
-        run_count => board.run_count,
+        run_count => board.runs.len(),
         doubt => board.doubt,
-        has_base => board.ranking.suite != BASE && board.runs.iter().any(|run| run.base.is_some()),
-        rows => board.runs.iter().map(table_row).collect::<Vec<_>>(),
-        figures => charts.map(|chart| figure(chart, board)),
-        sql => Chart::Leaderboard.sql(board),
-        tasks_sql => for_copying(&[REJECTED_OF_TASKS, REJECTED_SAMPLES], &board.params(&limit)),
+        standings => tables.standings,
+        summary => tables.summary,
+        flips => tables.flips.iter().flatten().take(room.flips).map(flip).collect::<Vec<_>>(),
+        flips_sql => board.asker.shown(&[FLIPS]),
+        figures => figures.collect::<Result<Vec<_>>>()?,
+        worst => has_charts.then(|| false_positives::worst_tasks(board, room.tasks)).transpose()?,
     })
 }
 
-fn table_row(run: &RankedRun) -> Value {
-    let best = run.ranks.as_ref().and_then(|ranks| ranks.rank_best);
-    let worst = run.ranks.as_ref().and_then(|ranks| ranks.rank_worst);
-    context! {
-        best,
-        row => run.score,
-        name => run.name,
-        n => run.score.samples(),
-        ranks => best.zip(worst).map(|(best, worst)| range(best, worst)),
-        base => run.base.as_ref().and_then(|base| base.pass_at_k),
-    }
-}
-
-fn figure(chart: Chart, board: &Board<'_>) -> Value {
-    let drawn = chart.draw(board);
+fn figure(chart: Chart, drawn: Drawn) -> Value {
     context! {
         heading => chart.heading(),
         caption => chart.caption(),
-        svg => drawn.as_ref().ok(),
+        svg => drawn.as_ref().ok().map(|drawing| &drawing.svg),
+        sql => drawn.as_ref().ok().map(|drawing| &drawing.sql),
         absent => drawn.as_ref().err(),
-        sql => chart.sql(board),
     }
-}
-
-/// The worst tasks, each with a few of its false positives.
-fn false_positive_tasks(board: &Board<'_>, limit: &[(&str, Param)]) -> Result<Vec<Value>> {
-    let tasks: Vec<RejectedOfTask> = board.fetch(REJECTED_OF_TASKS, limit)?;
-    let samples: Vec<RejectedSample> =
-        if tasks.is_empty() { Vec::new() } else { board.fetch(REJECTED_SAMPLES, limit)? };
-    let with_samples = |task: &RejectedOfTask| {
-        let samples: Vec<_> = samples.iter().filter(|sample| sample.task_id == task.task_id).collect();
-        context! { task, samples }
-    };
-    Ok(tasks.iter().map(with_samples).collect())
 }

@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
-/// Control characters, and the marks that reorder what a terminal shows.
+/// Control characters, the marks that reorder what a terminal shows, and the two that no SVG may hold.
 fn is_unsafe(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
 }
 
 fn without_controls(text: &str, allowed: impl Fn(char) -> bool) -> Cow<'_, str> {
@@ -26,6 +26,11 @@ pub fn line(text: &str) -> Cow<'_, str> {
 /// Like [`line`], keeping line feeds and tabs.
 pub fn lines(text: &str) -> Cow<'_, str> {
     without_controls(text, |c| c == '\n' || c == '\t')
+}
+
+/// Like [`lines`], for code, whose lines may end as they do on Windows.
+pub fn code(text: &str) -> String {
+    lines(&text.replace("\r\n", "\n")).into()
 }
 
 /// JSON text with the same meaning, and nothing that a terminal would act on.

@@ -133,11 +133,7 @@ impl Grid {
         for row in rows {
             let row = row?;
             if window.is_some() {
-                let shown = first.len();
-                writeln!(
-                    out,
-                    "(only the first {shown} rows are shown; `--max-rows`, `-o FILE` or a pipe gives the rest)"
-                )?;
+                writeln!(out, "{}", more_rows_note(first.len()))?;
                 break;
             }
             writeln!(out, "{}", line(&row))?;
@@ -145,7 +141,7 @@ impl Grid {
 
         if widths.len() < self.columns.len() {
             let names = comma_separated(self.columns[widths.len()..].iter().map(|column| escape::line(&column.name)));
-            writeln!(out, "(no room for {names}; name fewer columns, or use `--format jsonl`)")?;
+            writeln!(out, "(no room for {names}; name fewer columns, or use `--format line`)")?;
         }
         Ok(self.notes.iter().try_for_each(|note| writeln!(out, "{}", escape::line(note)))?)
     }
@@ -187,6 +183,11 @@ impl Grid {
             widths[widest] -= 1;
         }
     }
+}
+
+/// What a terminal says in place of the rest of a result.
+pub fn more_rows_note(shown: usize) -> String {
+    format!("(only the first {shown} rows are shown; `--max-rows`, `-o FILE` or a pipe gives the rest)")
 }
 
 /// Shortens in the middle, because names that differ mostly differ at the end.

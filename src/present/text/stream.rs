@@ -9,11 +9,13 @@ use arrow::datatypes::{DataType, Float64Type, Schema, SchemaRef};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use parquet::arrow::ArrowWriter;
 use serde_json::{Value, json};
+use unicode_width::UnicodeWidthStr;
 
 use super::cell::{GridCell, Heading};
 use super::escape;
-use super::grid::Grid;
+use super::grid::{Grid, more_rows_note};
 use super::style::{OutputFormat, Style};
+use super::workbook::write_workbook;
 use crate::decode::delimited::from_csv;
 use crate::disk::data_file::compressed;
 use crate::error::{Error, Result};
@@ -36,14 +38,42 @@ pub fn write_rows(out: &mut (dyn Write + Send), style: Style, schema: SchemaRef,
     let batches = &mut first.map(Ok).into_iter().chain(batches);
     match style.format {
         OutputFormat::Table | OutputFormat::Markdown | OutputFormat::Latex => write_grid(out, style, &schema, batches),
-        OutputFormat::Csv => write_csv(out, style, &schema, batches),
+        OutputFormat::Csv | OutputFormat::Tsv => write_csv(out, style, &schema, batches),
         OutputFormat::Json => write_json_list(out, &schema, batches),
         OutputFormat::Jsonl => each_json_object(&schema, batches, |object| writeln!(out, "{object}")),
-        OutputFormat::Parquet if style.window.is_some() => {
-            Err(Error::input("Parquet cannot go to a terminal").with_hint("add `-o FILE.parquet`"))
+        OutputFormat::Line => write_lines(out, style, &schema, batches),
+        OutputFormat::Parquet | OutputFormat::Xlsx if style.window.is_some() => {
+            Err(Error::input("Parquet and xlsx cannot go to a terminal")
+                .with_hint("add `-o FILE.parquet` or `-o FILE.xlsx`"))
         }
         OutputFormat::Parquet => write_parquet(out, schema, batches),
+        OutputFormat::Xlsx => write_workbook(out, &schema, batches),
     }
+}
+
+/// Each value whole, after its column's name. The later lines of a text stand under its first.
+fn write_lines(out: &mut dyn Write, style: Style, schema: &Schema, batches: Batches<'_>) -> Result<()> {
+    let names: Vec<_> = schema.fields().iter().map(|field| escape::line(field.name())).collect();
+    let width = names.iter().map(|name| name.width()).max().unwrap_or(0);
+    let new_line = format!("\n{}", " ".repeat(width + 3));
+
+    let mut written = 0;
+    for batch in batches {
+        let batch = batch?;
+        for row in 0..batch.num_rows() {
+            if style.window.is_some_and(|window| written == window.rows) {
+                return Ok(writeln!(out, "\n{}", more_rows_note(written))?);
+            }
+            write!(out, "{}", if written > 0 { "\n" } else { "" })?;
+            for (name, column) in names.iter().zip(batch.columns()) {
+                let value = escape::code(&shown(column, row)?.text);
+                let padding = " ".repeat(width - name.width());
+                writeln!(out, "{padding}{name} = {}", value.trim_end_matches('\n').replace('\n', &new_line))?;
+            }
+            written += 1;
+        }
+    }
+    Ok(())
 }
 
 fn write_grid(out: &mut dyn Write, style: Style, schema: &Schema, batches: Batches<'_>) -> Result<()> {
@@ -60,7 +90,7 @@ fn write_grid(out: &mut dyn Write, style: Style, schema: &Schema, batches: Batch
 }
 
 /// A value for people.
-fn shown(column: &ArrayRef, row: usize) -> Result<GridCell> {
+pub fn shown(column: &ArrayRef, row: usize) -> Result<GridCell> {
     Ok(match (json_value(column, row)?, column.as_primitive_opt::<Float64Type>()) {
         (Value::Null, _) => "NULL".into(),
         (_, Some(floats)) => shown_float(floats.value(row)).into(),
@@ -80,7 +110,8 @@ fn shown_float(value: f64) -> String {
 }
 
 fn write_csv(out: &mut dyn Write, style: Style, schema: &Schema, batches: Batches<'_>) -> Result<()> {
-    let mut out = csv::Writer::from_writer(out);
+    let delimiter = if style.format == OutputFormat::Tsv { b'\t' } else { b',' };
+    let mut out = csv::WriterBuilder::new().delimiter(delimiter).from_writer(out);
     out.write_record(schema.fields().iter().map(|field| safe_csv_text(field.name(), style).into_owned()))
         .map_err(from_csv)?;
 

@@ -1,5 +1,10 @@
 //! How a result is to be written.
 
+use std::path::Path;
+
+use super::endings::{ending_of, refuse_other_format};
+use crate::error::Result;
+
 /// How to write a result.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum OutputFormat {
@@ -10,21 +15,34 @@ pub enum OutputFormat {
     Markdown,
     Latex,
     Parquet,
+    Line,
+    Xlsx,
+    Tsv,
 }
 
 impl OutputFormat {
-    /// The format that a file's ending implies.
-    pub fn of_file(path: &std::path::Path) -> Option<Self> {
-        Some(match path.extension()?.to_str()?.to_lowercase().as_str() {
+    /// The format that a file's ending implies. One that implies none, such as `.out`, gets CSV.
+    pub fn of_file(path: &Path) -> Result<Self> {
+        Ok(match ending_of(path).as_str() {
             "txt" => Self::Table,
             "csv" => Self::Csv,
+            "tsv" => Self::Tsv,
             "json" => Self::Json,
             "jsonl" | "ndjson" => Self::Jsonl,
             "md" => Self::Markdown,
             "tex" => Self::Latex,
             "parquet" => Self::Parquet,
-            _ => return None,
+            "xlsx" => Self::Xlsx,
+            _ => {
+                refuse_other_format(path, "a table", ".csv, .tsv, .json, .jsonl, .parquet, .xlsx, .md, .tex or .txt")?;
+                Self::Csv
+            }
         })
+    }
+
+    /// Whether it is bytes that hold one result, and no text.
+    pub fn is_binary(self) -> bool {
+        matches!(self, Self::Parquet | Self::Xlsx)
     }
 
     /// Tables for people show per cent; the other formats keep fractions and every digit.

@@ -21,6 +21,7 @@ from passk._results import (
     Comparison,
     GradeReport,
     IngestReport,
+    Listing,
     Plot,
     Report,
     Result,
@@ -35,6 +36,7 @@ __all__ = [
     "Error",
     "GradeReport",
     "IngestReport",
+    "Listing",
     "Plot",
     "Report",
     "Result",
@@ -71,6 +73,16 @@ def _tests_options(
 ) -> dict[str, object]:
     running = {"time_limit": time_limit, "python": python, "no_sandbox": no_sandbox}
     return _slice(dataset, where, shared_tasks=False, errors="count") | running
+
+
+def _names(names: str | Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _listing(found: _native._Listing) -> Listing:
+    for message in found["warnings"]:
+        warnings.warn(message, stacklevel=3)
+    return Listing(found["text"], found["markdown"], Result(found["rows"]))
 
 
 def _paths(source: _Path | Iterable[_Path]) -> list[_Path]:
@@ -135,15 +147,46 @@ class Session:
         else:
             raise TypeError(f"attach takes a path or a data frame, not a {type(path).__name__}")
 
-    def report(self, *, k: int = 1, suite: str | None = None) -> Report:
-        """The page that `passk report` writes."""
-        document = self._session.report(k, suite)
+    def show(self, run: str, task: str | int, *, sample: int | None = None) -> Listing:
+        """A run's samples of one task, or one of them, as `passk show` prints them."""
+        return _listing(self._session.show(run, str(task), sample))
+
+    def diff(self, baseline: str, candidate: str, *, suite: str | None = None, limit: int = 5) -> Listing:
+        """The tasks that changed between two runs, with a sample from each side for the first `limit`."""
+        return _listing(self._session.diff(baseline, candidate, suite, limit))
+
+    def report(self, *, k: int = 1, suite: str | None = None, runs: str | Iterable[str] = ()) -> Report:
+        """The page that `passk report` writes. `runs` names runs or models, and the default is all."""
+        document = self._session.report(k, suite, _names(runs))
         _warn(document["warnings"])
         return Report(document["text"])
 
-    def plot(self, chart: str = "leaderboard", *, k: int = 1, suite: str | None = None) -> Plot:
-        """One of the charts of `passk plot`. The session must have one dataset and task set."""
-        document = self._session.plot(chart, k, suite)
+    def plot(
+        self, chart: str = "leaderboard", *, k: int = 1, suite: str | None = None, runs: str | Iterable[str] = ()
+    ) -> Plot:
+        """One of the charts of `passk plot`. Except for `learning`, the session must have one dataset and task set."""
+        document = self._session.plot(chart, k, suite, _names(runs))
+        _warn(document["warnings"])
+        return Plot(document["text"])
+
+    def plot_sql(
+        self,
+        query: str,
+        *,
+        x: str,
+        y: str,
+        by: str | None = None,
+        low: str | None = None,
+        high: str | None = None,
+        kind: Literal["lines", "points", "bars"] | None = None,
+        log_x: bool = False,
+        title: str | None = None,
+        params: Mapping[str, str | float | None] | None = None,
+    ) -> Plot:
+        """Any query's rows as a chart, as `passk plot --sql` draws them. `params` has the value of each `$name`."""
+        band = None if low is None and high is None else (low, high)
+        options = {"x": x, "y": y, "by": by, "band": band, "kind": kind, "log_x": log_x, "title": title}
+        document = self._session.plot_sql(query, dict(params or {}), options)
         _warn(document["warnings"])
         return Plot(document["text"])
 

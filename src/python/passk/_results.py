@@ -108,15 +108,36 @@ class TestQuality:
     """A row for each input on which most programs agree with each other against the reference."""
 
 
+@dataclass(frozen=True, repr=False)
+class Listing:
+    """Samples as a person reads them. It prints as text, and a notebook shows its code as code."""
+
+    text: str
+    markdown: str
+    rows: Result
+    """All of it, with nothing left out or cut."""
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def _repr_markdown_(self) -> str:
+        return self.markdown
+
+
 @dataclass(frozen=True)
 class Report:
-    """One HTML page of tables and charts."""
+    """One HTML page of tables and charts. A notebook shows it."""
 
     html: str = field(repr=False)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the page to a file."""
-        Path(path).write_text(self.html + "\n", encoding="utf-8")
+        Path(path).write_bytes(_native.document_bytes(self.html, path))
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's styles from the notebook's.
+        size = "width: 100%; height: 640px; border: 0"
+        return f'<iframe sandbox="allow-scripts" style="{size}" srcdoc="{html.escape(self.html)}"></iframe>'
 
 
 @dataclass(frozen=True)
@@ -126,10 +147,10 @@ class Plot:
     svg: str = field(repr=False)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the chart to a file whose name ends in `.svg`."""
-        if Path(path).suffix.lower() != ".svg":
-            raise ValueError("a plot is SVG, so the file's name must end in .svg")
-        Path(path).write_text(self.svg + "\n", encoding="utf-8")
+        """Write the chart to a file whose name ends in `.svg`, `.pdf` or `.png`."""
+        if Path(path).suffix.lower() not in (".svg", ".pdf", ".png"):
+            raise ValueError("a plot's file name must end in .svg, .pdf or .png")
+        Path(path).write_bytes(_native.document_bytes(self.svg, path))
 
     def _repr_svg_(self) -> str:
         return self.svg

@@ -1,0 +1,150 @@
+//! Any query's rows as a chart. `columns` reads them as points, and `bars` draws those whose x is a name.
+
+mod bars;
+mod columns;
+
+use std::str::FromStr;
+
+use indexmap::IndexMap;
+
+use self::columns::{Plotted, Row};
+use super::labels::labels_for;
+use super::panels::{Axis, Panel, Panels, Series};
+use super::scale::Unit;
+use crate::error::{Error, Result};
+use crate::present::document::Document;
+use crate::sql::param::Param;
+use crate::sql::session::Session;
+use crate::words::quoted;
+
+/// More could not be told apart.
+const MOST_SERIES: usize = 200;
+
+/// How a query's rows are drawn.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub enum PlotKind {
+    /// A line for each group, in order of x.
+    Lines,
+    /// A mark for each row.
+    Points,
+    /// A bar from zero for each row. Bars lie on their side, so that long names can be read.
+    Bars,
+}
+
+impl FromStr for PlotKind {
+    type Err = Error;
+
+    /// Takes `lines`, `points` or `bars`, or one of those without its s.
+    fn from_str(name: &str) -> Result<Self> {
+        match name.strip_suffix('s').unwrap_or(name) {
+            "line" => Ok(Self::Lines),
+            "point" => Ok(Self::Points),
+            "bar" => Ok(Self::Bars),
+            _ => Err(Error::input(format!("a chart has lines, points or bars, not {}", quoted(name)))),
+        }
+    }
+}
+
+/// Which columns of a query a chart shows, and how.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct PlotOptions {
+    /// A column of numbers, times or names.
+    pub x: String,
+    /// A column of numbers.
+    pub y: String,
+    /// A column whose values each get their own line or colour.
+    pub by: Option<String>,
+    /// The columns with the low and the high end of each y's interval.
+    pub band: Option<(String, String)>,
+    /// The default is bars if x holds names, and else lines.
+    pub kind: Option<PlotKind>,
+    /// Puts x on a log scale.
+    pub log_x: bool,
+    /// The default names the columns, and the dataset, suite and k if the rows have one of each.
+    pub title: Option<String>,
+}
+
+impl PlotOptions {
+    /// A chart of one column against another.
+    pub fn new(x: impl Into<String>, y: impl Into<String>) -> Self {
+        Self { x: x.into(), y: y.into(), by: None, band: None, kind: None, log_x: false, title: None }
+    }
+}
+
+impl Session {
+    /// One statement's rows as a chart, in SVG. Each `$name` in it takes its value from `params`.
+    pub fn plot_sql(&self, query: &str, params: &[(&str, Param)], options: &PlotOptions) -> Result<Document> {
+        let plotted = Plotted::read(self.sql(query, params)?, options)?;
+        let has_names = matches!(plotted.x_unit, Unit::Names(_));
+        let kind = options.kind.unwrap_or(if has_names { PlotKind::Bars } else { PlotKind::Lines });
+        let groups = grouped(&plotted.rows, kind, options)?;
+
+        let title = options.title.clone().unwrap_or_else(|| plotted.title(options));
+        let mut svg = match kind {
+            PlotKind::Lines => on_two_axes(&plotted, groups, true, options).draw(&title),
+            PlotKind::Points if !has_names => on_two_axes(&plotted, groups, false, options).draw(&title),
+            _ => bars::draw(&title, &groups, kind, options),
+        };
+        if let Some((low, high)) = &options.band {
+            svg.note(&format!("Intervals run from {low} to {high}."));
+        }
+        if self.options().is_narrowed() {
+            svg.note(&format!("Over {}.", self.options().in_words()));
+        }
+        plotted.left_out.iter().for_each(|sentence| svg.note(sentence));
+        if let Some(doubt) = &plotted.doubt {
+            svg.caution_of_doubt(doubt);
+        }
+        Document::of_chart(&svg, plotted.warnings.iter().chain(&plotted.left_out).cloned().collect())
+    }
+}
+
+/// The rows of each value of `by`, in the order of the query.
+type Groups<'a> = IndexMap<&'a str, Vec<&'a Row>>;
+
+fn grouped<'a>(rows: &'a [Row], kind: PlotKind, options: &PlotOptions) -> Result<Groups<'a>> {
+    let mut groups = Groups::new();
+    rows.iter().for_each(|row| groups.entry(&row.group).or_default().push(row));
+    if groups.len() > MOST_SERIES {
+        return Err(Error::limit(format!("{} groups are over a chart's limit of {MOST_SERIES}", groups.len())));
+    }
+    if kind == PlotKind::Points {
+        return Ok(groups);
+    }
+
+    // A line that zigzags between two suites, or a bar that hides another, would look like a result.
+    for rows in groups.values() {
+        let mut sorted = rows.clone();
+        sorted.sort_by(|a, b| a.datum.x.total_cmp(&b.datum.x));
+        if let Some([row, _]) = sorted.array_windows().find(|[a, b]| a.datum.x == b.datum.x) {
+            let within =
+                options.by.as_ref().map(|by| format!(" and {by} = {}", quoted(&row.group))).unwrap_or_default();
+            return Err(Error::input(format!("several rows have {} = {}{within}", options.x, quoted(&row.x_text)))
+                .with_hint(
+                    "keep one suite and dataset, name what tells them apart with `--by`, or use `--kind points`",
+                ));
+        }
+    }
+    Ok(groups)
+}
+
+fn on_two_axes(plotted: &Plotted, groups: Groups<'_>, joins_points: bool, options: &PlotOptions) -> Panels {
+    let series = |(name, rows): (&str, Vec<&Row>)| {
+        let mut points: Vec<_> = rows.into_iter().map(|row| row.datum.clone()).collect();
+        points.sort_by(|a, b| a.x.total_cmp(&b.x));
+        Series { name: name.into(), points }
+    };
+    let (name, unit) = match &plotted.x_unit {
+        Unit::Names(names) => (options.x.clone(), Unit::Names(labels_for(names))),
+        Unit::Log => (format!("{}, on a log scale", options.x), Unit::Log),
+        unit => (options.x.clone(), unit.clone()),
+    };
+    Panels {
+        x: Axis { name, unit },
+        y: Axis { name: options.y.clone(), unit: Unit::Number },
+        joins_points,
+        panels: vec![Panel { title: String::new(), series: groups.into_iter().map(series).collect() }],
+    }
+}
