@@ -38,7 +38,8 @@ def stored_samples(path: Path) -> Iterator[tuple[str, Sample]]:
     if path.suffix == ".jsonl":
         for row in read_lines(path):
             stored = {"base": (row["passed"], row["result"])}
-            yield HUMAN_EVAL, {"task_id": row["task_id"], "completion": row["completion"], "stored": stored}
+            if isinstance(row["completion"], str):
+                yield HUMAN_EVAL, {"task_id": row["task_id"], "completion": row["completion"], "stored": stored}
         return
 
     document = json.loads(path.read_text())

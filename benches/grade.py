@@ -127,9 +127,11 @@ def main() -> None:
     args = parser.parse_args()
 
     left_out = args.without.split(",")
-    samples = [s for s in read_samples(args.samples, args.each) if s["task_id"].split("/")[-1] not in left_out]
-    tasks = {sample["task_id"] for sample in samples}
-    problems = [problem for problem in read_lines(args.problems) if problem["task_id"] in tasks]
+    problems = [problem for problem in read_lines(args.problems) if problem["task_id"].split("/")[-1] not in left_out]
+    samples = read_samples(args.samples, args.each)
+    tasks = {sample["task_id"] for sample in samples} & {problem["task_id"] for problem in problems}
+    samples = [sample for sample in samples if sample["task_id"] in tasks]
+    problems = [problem for problem in problems if problem["task_id"] in tasks]
 
     with tempfile.TemporaryDirectory() as folder:
         work, python = Path(folder), args.python.absolute()

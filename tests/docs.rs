@@ -79,7 +79,9 @@ fn the_command_reference_is_current_and_every_command_has_examples() {
         .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
         .filter(|name| !["", "help"].contains(name));
     let mut text = String::new();
-    for command in commands.chain(["cluster scheduler", "cluster executor"]) {
+    for command in
+        commands.chain(["tests generate", "tests reduce", "tests quality", "cluster scheduler", "cluster executor"])
+    {
         let help = help(command);
         has(&help, &[&format!("Examples:\n  passk {command}")]);
         let own = help.split("\n\n").filter(|part| !SHARED.iter().any(|heading| part.starts_with(heading)));

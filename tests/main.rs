@@ -1,6 +1,7 @@
 //! Every test, in one binary. Most drive the real `passk` command; none needs anything outside this repository.
 
 mod awkward;
+mod charts;
 mod commands;
 mod concurrency;
 mod docs;
@@ -29,6 +30,7 @@ mod paper;
 mod past_limits;
 mod released;
 mod rollup;
+mod samples;
 mod settings;
 mod shapes;
 mod simulations;

@@ -1,6 +1,7 @@
 //! Grades programs for the problems of one file.
 
 use std::path::Path;
+use std::time::Duration;
 
 use super::calls::{ask, with_retries};
 use super::check::Check;
@@ -25,6 +26,16 @@ pub struct Grader<'a> {
 pub enum Prepared<'a> {
     Inputs { base: Suite<'a>, plus: Suite<'a> },
     Check(Check<'a>),
+}
+
+impl Prepared<'_> {
+    /// How long the reference took on all the inputs.
+    pub fn reference_time(&self) -> Duration {
+        match self {
+            Self::Inputs { base, plus } => base.tests.iter().chain(&plus.tests).map(|test| test.reference_time).sum(),
+            Self::Check(_) => Duration::ZERO,
+        }
+    }
 }
 
 impl<'a> Grader<'a> {

@@ -1,8 +1,10 @@
 //! Grades many answers: each distinct program once, on all cores, and none that an earlier try has graded.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 use std::sync::Mutex;
+use std::time::Duration;
 
 use indexmap::IndexMap;
 
@@ -10,8 +12,8 @@ use super::grader::{Grader, Prepared};
 use super::journal::{Journal, read_grades};
 use super::problems::ProblemFile;
 use super::program::Answer;
-use super::sandbox::{MEMORY_BYTES, Sandbox};
-use super::time_limits::TimeLimits;
+use super::references::{References, Rules};
+use super::sandbox::MEMORY_BYTES;
 use super::verdict::{Grade, Verdict};
 use crate::error::{Error, Result};
 use crate::model::hash::sha256;
@@ -43,14 +45,6 @@ impl Shard {
     }
 }
 
-/// What decides the verdicts, besides the problems and the answers.
-pub struct Rules {
-    pub sandbox: Sandbox,
-    pub limits: TimeLimits,
-    pub all_tests: bool,
-    pub extract: bool,
-}
-
 /// Answers, and the problems that they are for.
 pub struct Job<'a> {
     problems: &'a ProblemFile,
@@ -65,7 +59,6 @@ pub struct Job<'a> {
 pub struct Share<'a> {
     /// The job's own folder.
     pub journal: &'a Path,
-    pub scratch_folder: &'a Path,
     pub shard: Shard,
     pub pool: &'a Pool,
     pub progress: &'a JobProgress,
@@ -121,7 +114,12 @@ impl<'a> Job<'a> {
     }
 
     /// Grades this process's share. `before_samples` is called once the references have passed.
-    pub fn run(&self, share: &Share<'_>, before_samples: impl FnOnce() -> Result<()>) -> Result<Graded> {
+    pub fn run(
+        &self,
+        references: &mut References<'_>,
+        share: &Share<'_>,
+        before_samples: impl FnOnce() -> Result<()>,
+    ) -> Result<Graded> {
         let earlier = read_grades(share.journal)?;
         let is_due = |at: &usize| {
             let (key, answer) = self.distinct.get_index(*at).expect("a position within the map");
@@ -129,11 +127,9 @@ impl<'a> Job<'a> {
         };
         let due: BTreeSet<usize> = (0..self.distinct.len()).filter(is_due).collect();
 
-        let Rules { sandbox, limits, all_tests, .. } = self.rules;
-        let grader = Grader::new(sandbox, *limits, *all_tests, share.scratch_folder)?;
-        let prepared = self.prepare(&grader, &due, share)?;
+        references.prepare(due.iter().map(|&at| self.distinct[at].problem).collect(), share.pool, share.progress)?;
         before_samples()?;
-        let fresh = self.grade(&grader, &prepared, &due, share)?;
+        let fresh = self.grade(references, &due, share)?;
 
         // Other shards have gone on meanwhile.
         let mut known = earlier;
@@ -146,30 +142,10 @@ impl<'a> Job<'a> {
         })
     }
 
-    /// Runs the reference of each problem that an answer is due for.
-    fn prepare(
-        &self,
-        grader: &Grader<'a>,
-        due: &BTreeSet<usize>,
-        share: &Share<'_>,
-    ) -> Result<HashMap<usize, Prepared<'a>>> {
-        let needed: BTreeSet<usize> = due.iter().map(|&at| self.distinct[at].problem).collect();
-        share.progress.start("references", 0, needed.len());
-        let prepared = share.pool.map(needed.into_iter(), |position| {
-            let problem = &self.problems.problems[position];
-            let prepared = grader.prepare(problem);
-            share.progress.check()?;
-            share.progress.advance(1);
-            Ok((position, prepared.map_err(|error| self.problems.blame(problem, error))?))
-        })?;
-        Ok(prepared.into_iter().collect())
-    }
-
     /// Grades the answers that are due, and journals each at once.
     fn grade(
         &self,
-        grader: &Grader<'_>,
-        prepared: &HashMap<usize, Prepared<'_>>,
+        References { grader, prepared, .. }: &References<'_>,
         due: &BTreeSet<usize>,
         share: &Share<'_>,
     ) -> Result<Vec<(String, Grade)>> {
@@ -181,7 +157,12 @@ impl<'a> Job<'a> {
 
         let journal = Journal::create(share.journal)?;
         let extracted_before = Mutex::default();
-        share.pool.map(due.iter(), |&at| {
+
+        // The slowest tasks go first, so that no core is left waiting for one at the end.
+        let times: HashMap<usize, Duration> = prepared.iter().map(|(at, one)| (*at, one.reference_time())).collect();
+        let mut due = Vec::from_iter(due);
+        due.sort_by_key(|&&at| Reverse(times[&self.distinct[at].problem].as_secs()));
+        share.pool.map(due.into_iter(), |&at| {
             let (key, answer) = self.distinct.get_index(at).expect("a position within the map");
             let grade = self.grade_one(grader, &prepared[&answer.problem], answer, &extracted_before);
             // A program that was cut short by a stop has no grade.

@@ -3,7 +3,7 @@
 //!
 //! 1. `problems` and `samples` read the two files.
 //! 2. `job` finds the distinct programs, and leaves out those that its `journal` has a verdict for.
-//! 3. `expected` runs each problem's reference, and keeps what it returns.
+//! 3. `references` has each problem's reference run, and `expected` keeps what it returns.
 //! 4. `inputs` runs each program on the same inputs, and `oracle` compares the results. For a problem in human-eval's
 //!    format `check` runs the assertions instead.
 //! 5. All of that code runs in the `sandbox`, and nothing comes back from it but a plain `value`.
@@ -21,6 +21,7 @@ mod mbpp;
 mod oracle;
 pub mod problems;
 pub mod program;
+pub mod references;
 pub mod samples;
 pub mod sandbox;
 pub mod suites;

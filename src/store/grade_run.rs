@@ -10,9 +10,10 @@ use super::choose::Chosen;
 use super::grading::{GradeOptions, GradeReport, Grading, outcome};
 use crate::decode::input::Input;
 use crate::error::{Error, ErrorKind, Result};
-use crate::execute::job::{Job, Rules};
+use crate::execute::job::Job;
 use crate::execute::problems::ProblemFile;
 use crate::execute::program::{Answer, Form};
+use crate::execute::references::{References, Rules};
 use crate::execute::verdict::{Cause, Grade, Verdict};
 use crate::ingest::formats::facts::RunFields;
 use crate::ingest::formats::graded::{GRADED, GradedFile, GradedSample};
@@ -78,15 +79,18 @@ impl Store {
         }
         let problems = options.read_problems(problems, self.scratch_folder())?;
         let rules = options.rules(&problems)?;
+        let mut references = References::new(&problems, &rules, self.scratch_folder())?;
+        let mut grade =
+            |run: &str, options| self.grade_one_run(run, &problems, &rules, &mut references, suite, options);
 
+        let mut rehearsal = options.clone();
+        rehearsal.ingest.dry_run = true;
         if runs.len() > 1 {
-            let mut rehearsal = options.clone();
-            rehearsal.ingest.dry_run = true;
-            runs.iter().try_for_each(|run| self.grade_one_run(run, &problems, &rules, suite, &rehearsal).map(drop))?;
+            runs.iter().try_for_each(|run| grade(run, &rehearsal).map(drop))?;
         }
         let mut all = GradeReport::default();
         for run in &runs {
-            all.add(self.grade_one_run(run, &problems, &rules, suite, options)?);
+            all.add(grade(run, options)?);
         }
         Ok(all)
     }
@@ -96,6 +100,7 @@ impl Store {
         run: &str,
         problems: &ProblemFile,
         rules: &Rules,
+        references: &mut References<'_>,
         suite: &str,
         options: &GradeOptions,
     ) -> Result<GradeReport> {
@@ -114,7 +119,7 @@ impl Store {
             }
             stored.graded(suite, &job.key(), grades, self.scratch_folder())
         };
-        let graded = self.carry_out(&Grading { job: &job, options, ingest, files: &with_grades });
+        let graded = self.carry_out(&Grading { job: &job, options, ingest, files: &with_grades }, references);
         let mut report = graded.map_err(|error| explain_conflict(error, &stored.name, suite))?;
 
         let without_code = stored.samples.len() - answers.len();

@@ -9,8 +9,9 @@ use std::path::{Path, PathBuf};
 
 use super::Store;
 use crate::error::{Error, Result};
-use crate::execute::job::{Job, Rules, Shard, Share};
+use crate::execute::job::{Job, Shard, Share};
 use crate::execute::problems::ProblemFile;
+use crate::execute::references::{References, Rules};
 use crate::execute::sandbox::Sandbox;
 use crate::execute::time_limits::TimeLimits;
 use crate::execute::verdict::{Cause, Grade, Verdict};
@@ -106,7 +107,7 @@ pub(super) struct Grading<'a> {
 
 impl Store {
     /// Grades what is due, and stores the verdicts if they are all there.
-    pub(super) fn carry_out(&self, grading: &Grading<'_>) -> Result<GradeReport> {
+    pub(super) fn carry_out(&self, grading: &Grading<'_>, references: &mut References<'_>) -> Result<GradeReport> {
         let Grading { job, options, ingest, files } = grading;
         let (index, count) = options.shard.unwrap_or((1, 1));
         let shard = Shard::new(index, count)?;
@@ -120,9 +121,8 @@ impl Store {
         }
 
         let pool = Pool::new(self.engine.threads());
-        let scratch_folder = self.scratch_folder();
-        let share = Share { journal: &journal, scratch_folder, shard, pool: &pool, progress: &options.progress };
-        let graded = job.run(&share, || self.folder()?.create(None).map(drop))?;
+        let share = Share { journal: &journal, shard, pool: &pool, progress: &options.progress };
+        let graded = job.run(references, &share, || self.folder()?.create(None).map(drop))?;
         report.graded = graded.graded_here as u64;
         report.remaining = graded.grades.iter().filter(|grade| grade.is_none()).count() as u64;
 

@@ -18,7 +18,7 @@ fn the_function_and_what_it_needs_are_taken_out_of_an_answer() {
         (format!("Here it is:\r\n```\r\n{}", FUNCTION.replace('\n', "\r\n")), FUNCTION.into()),
         (format!("The code is below.\n\n{FUNCTION}\nThis doubles the number."), FUNCTION.into()),
         (format!("<think>\n```python\ndef f(x):\n    y = x\n    return y\n```</think>{FUNCTION}"), FUNCTION.into()),
-        (format!("1. Write\n   ```py\n   def f(x):\n       return 2 * x\n   ```\n2. Run\n```sh\npython f.py\n```"), FUNCTION.into()),
+        ("1. Write\n   ```py\n   def f(x):\n       return 2 * x\n   ```\n2. Run\n```sh\npython f.py\n```".into(), FUNCTION.into()),
         (format!("```python\n{FUNCTION}```\n```python\nimport pytest\ndef test_f():\n    assert f(1) == 2\n```"), FUNCTION.into()),
         (format!("{FUNCTION}if __name__ == '__main__':\n    x = int(input())\n"), FUNCTION.into()),
         ("    return 2 * x\n\nprint(f(1))\ndef f(x):\n    return (".into(), completed.into()),

@@ -1,7 +1,10 @@
-//! `passk grade`. These tests need `python3`, and a kernel with Landlock.
+//! `passk grade` and `passk tests`. These tests need `python3`, and a kernel with Landlock.
 
 mod extraction;
+mod generating;
 mod jobs;
+mod measuring;
+mod model_seeds;
 mod refusals;
 mod stored_runs;
 mod verdicts;
@@ -17,6 +20,14 @@ fn problem(task_id: &str, expression: &str, base: Value, plus: Value) -> Value {
         "task_id": task_id, "prompt": "def f(x):\n", "entry_point": "f",
         "canonical_solution": format!("    return {expression}\n"), "base_input": base, "plus_input": plus, "atol": 0,
     })
+}
+
+/// A problem whose reference has these lines, with a contract and no extra inputs.
+fn with_contract(task_id: &str, lines: &str, contract: &str, base: Value) -> Value {
+    let mut problem = problem(task_id, "", base, json!([]));
+    problem["canonical_solution"] = body(task_id, lines)["completion"].take();
+    problem["contract"] = json!(contract);
+    problem
 }
 
 /// Doubling, with the base inputs 1 and 2 and the extra inputs 0 and -3.
@@ -36,6 +47,13 @@ impl Lab {
         lab.lines("p.jsonl", problems);
         lab.lines("s.jsonl", samples);
         lab
+    }
+
+    /// The extra inputs of each problem in a file.
+    fn plus_inputs(&self, name: &str) -> Vec<Vec<Value>> {
+        let inputs =
+            |line: &str| serde_json::from_str::<Value>(line).unwrap()["plus_input"].as_array().unwrap().clone();
+        self.read(name).lines().map(inputs).collect()
     }
 
     /// One suite's values of a column, in order of task and sample.

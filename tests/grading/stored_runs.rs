@@ -81,3 +81,19 @@ fn a_run_that_cannot_be_graded_is_refused() {
     lab.refuses(&format!("grade --run absent {STRICT}"), &["there is no run"]);
     lab.refuses(&format!("grade --run bare {STRICT} --model m"), &["gains only a suite"]);
 }
+
+#[test]
+fn several_runs_are_graded_at_once_or_not_at_all() {
+    let sample =
+        |model: &str, task_id: &str| json!({"model": model, "task_id": task_id, "completion": "    return 2 * x"});
+    let lab = Lab::to_grade(["T/0", "T/1"].map(doubling), [sample("a", "T/0"), sample("b", "T/0"), sample("c", "T/1")]);
+    lab.ok(GRADE);
+    lab.lines("p.jsonl", [doubling("T/0")]);
+    let graded = "SELECT model FROM tasks WHERE suite = 'strict' ORDER BY model";
+
+    lab.refuses(&format!("grade --where true {STRICT}"), &["run `c@t`", "`T/1` is not in"]);
+    lab.refuses(&format!("grade --where false {STRICT}"), &["no run meets"]);
+    lab.expect(graded, json!([]));
+    has(&lab.ok(&format!("grade --run a --run b {STRICT}")).err, &["graded 2 samples"]);
+    lab.expect(graded, json!([["a"], ["b"]]));
+}

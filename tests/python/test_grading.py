@@ -39,3 +39,15 @@ def test_wrong_arguments_are_named(tmp_path):
         store.grade(DATA / "samples.jsonl", PROBLEMS, shard="1/2")
     with pytest.raises(passk.Error, match="none for reading tables"):
         store.grade(DATA / "samples.jsonl", PROBLEMS, wide=True)
+
+
+def test_tests_are_generated_reduced_and_measured(tmp_path):
+    store = passk.open(tmp_path / "store")
+    store.grade(DATA / "samples.jsonl", DATA / "weak.jsonl")
+    written = store.generate_tests(DATA / "weak.jsonl", tmp_path / "strong.jsonl.gz", inputs=200, seed=3)
+    assert written == passk.WrittenTests(tasks=5, base_tests=15, extra_tests=1000)
+    assert store.reduce_tests(tmp_path / "strong.jsonl.gz", tmp_path / "small.jsonl").extra_tests < 30
+
+    quality = store.test_quality(tmp_path / "small.jsonl", where="model = 'hasty'")
+    assert sum(row["samples_caught"] for row in quality.tasks.to_dicts() if row["suite"] == "plus") == 7
+    assert quality.disputed.to_dicts() == []

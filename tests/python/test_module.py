@@ -183,3 +183,23 @@ def test_the_options_of_a_reading_are_keywords(store):
     table = pa.table({"task_id": ["a", "b"], "score": [8.0, 3.0]})
     store.ingest(table, model="m", pass_at=7, strict=True)
     assert store.sql("SELECT sum(c) AS c FROM tasks").to_dicts() == [{"c": 1}]
+
+
+def test_samples_and_charts_are_the_commands_and_show_in_a_notebook(cli, store, tmp_path):
+    cli("demo")
+    a, b = "heron-34b@mbpp:t0:synthetic", "wren-1b@mbpp:t0:synthetic"
+    changed = store.diff(a, b, limit=1)
+    assert f"{changed}\n" == cli("diff", a, b, "--limit", "1") and "```" in changed._repr_markdown_()
+    task = changed.rows.to_dicts()[0]["task_id"]
+    assert store.show(b, task, sample=0).text + "\n" == cli("show", b, task, "--sample", "0")
+
+    query = "FROM leaderboard($k) WHERE dataset = 'mbpp'"
+    chart = store.plot_sql(query, x="model", y="pass_at_k", by="suite", params={"k": 1})
+    flags = ["--x", "model", "--y", "pass_at_k", "--by", "suite", "--param", "k=1"]
+    assert chart._repr_svg_() + "\n" == cli("plot", "--sql", query, *flags)
+    chart.save(tmp_path / "chart.png")
+    assert (tmp_path / "chart.png").read_bytes().startswith(b"\x89PNG")
+    with pytest.raises(ValueError, match="must end in"):
+        chart.save(tmp_path / "chart.jpg")
+    assert "magpie" not in store.plot(runs=[a, b]).svg
+    assert 'srcdoc="&lt;!doctype html' in store.report(runs="wren-1b")._repr_html_()

@@ -4,9 +4,11 @@ import json
 import subprocess
 
 import duckdb
+import openpyxl
 import pandas as pd
 import polars as pl
 import pyarrow.parquet as pq
+import pypdf
 import pytest
 
 
@@ -46,7 +48,7 @@ def test_they_read_the_pages_of_code_that_an_ingest_compresses_itself(cli, tmp_p
 
 def typeset(body, folder):
     (folder / "t.tex").write_text(
-        rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{body}\end{{document}}"
+        rf"\documentclass{{article}}\usepackage{{booktabs,graphicx}}\begin{{document}}{body}\end{{document}}"
     )
     command = ["pdflatex", "-halt-on-error", "-no-shell-escape", "t.tex"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
@@ -74,3 +76,18 @@ def test_four_benchmarks_and_their_average_fit_an_article_page(cli, tmp_path, mo
     flags = ["--datasets", ",".join(datasets), "--average", *style]
     table = cli("table", "--input", "in.csv", *flags, "--format", "latex")
     assert "Overfull" not in typeset(table, tmp_path)
+
+
+def test_a_pdf_plot_goes_into_a_paper_with_its_text(cli, hostile, tmp_path):
+    cli("plot", "curves", "--dataset", "humaneval", "--where", "temperature = 0.8", "-o", "curves.pdf")
+    cli("plot", "slope", "--dataset", hostile, "-o", "slope.pdf")
+    typeset(r"\noindent\includegraphics[width=\linewidth]{curves}\par\includegraphics[width=9cm]{slope}", tmp_path)
+    text = "".join(page.extract_text() for page in pypdf.PdfReader(tmp_path / "t.pdf").pages)
+    assert all(words in text for words in ["humaneval, plus: pass@k curves", "heron-34b", "[x]*"])
+
+
+def test_a_workbook_has_numbers_as_numbers_and_formulas_as_text(cli, tmp_path):
+    cli("sql", "SELECT '=1+1' AS text, 0.25 AS share, true AS yes, NULL AS nothing, [1, 2] AS list", "-o", "t.xlsx")
+    _, row = openpyxl.load_workbook(tmp_path / "t.xlsx").active.iter_rows()
+    assert [cell.value for cell in row] == ["=1+1", 0.25, True, None, "[1,2]"]
+    assert row[0].data_type == "s"

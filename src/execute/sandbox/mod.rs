@@ -17,6 +17,7 @@ use std::time::Duration;
 
 use self::child::{Child, Ending};
 use self::interpreter::Interpreter;
+pub use self::nursery::MEMORY_BYTES;
 use self::nursery::Nursery;
 use self::walls::Walls;
 use self::wire::{Exception, Kind};
@@ -24,9 +25,6 @@ use super::value::Value;
 use crate::error::{Error, ErrorKind, Result};
 use crate::pool::lock;
 use crate::progress::JobProgress;
-
-/// The address space of one child, as in EvalPlus.
-pub const MEMORY_BYTES: u64 = 4 << 30;
 
 /// A child has to wall itself in and read its job within this time.
 const START_LIMIT: Duration = Duration::from_secs(30);

@@ -9,12 +9,14 @@ use std::process::{self, Command, ExitStatus, Stdio};
 
 use nix::sys::socket::{ControlMessage, MsgFlags, sendmsg};
 
-use super::MEMORY_BYTES;
 use super::interpreter::Interpreter;
 use super::walls::Walls;
 use crate::error::{Error, ErrorKind, Result};
 use crate::execute::value::Value;
 use crate::execute::value::marshal::encode;
+
+/// The address space of one child, as in EvalPlus.
+pub const MEMORY_BYTES: u64 = 4 << 30;
 
 /// Each may import those before it.
 const MODULES: [(&str, &str); 12] = [

@@ -77,6 +77,9 @@ struct Candidate {
     call: Value,
 }
 
+/// A candidate's arguments, and why it is no good as a test if it is not.
+type Tried = (Arc<[Value]>, Option<Refusal>);
+
 /// The same order gives the same inputs, unless it runs out of time.
 pub fn generate(sandbox: &Sandbox, order: &Order<'_>) -> Result<Generated> {
     let Order { problem, contract, .. } = *order;
@@ -85,13 +88,15 @@ pub fn generate(sandbox: &Sandbox, order: &Order<'_>) -> Result<Generated> {
     let mut search = Search { problem, tracer, pool, proposed: HashSet::new(), tries: 0, spent_steps: 0 };
     let (mut examples, allowance) = search.start_from_base()?;
 
-    let seeds: Vec<Option<Candidate>> = order.seeds.iter().map(|json| candidate(problem, parse(json))).collect();
-    let mut refused_seeds = seeds.iter().filter(|seed| seed.is_none()).count();
-    let seeds = search.only_new(seeds.into_iter().flatten());
-    refused_seeds += seeds.len();
-    let valid_seeds = search.try_out(seeds, Origin::Seed, allowance)?;
-    refused_seeds -= valid_seeds.len();
-    examples.extend(valid_seeds);
+    let fitting: Vec<Candidate> = order.seeds.iter().filter_map(|json| candidate(problem, parse(json))).collect();
+    let mut refused_seeds = order.seeds.len() - fitting.len();
+    let seeds = search.only_new(fitting.into_iter());
+    for (arguments, refusal) in search.try_out(seeds, Origin::Seed, allowance)? {
+        match refusal {
+            None => examples.push(arguments),
+            Some(_) => refused_seeds += 1,
+        }
+    }
 
     // Each task has its own stream, so that its inputs do not depend on the other tasks.
     let hash = sha256(format!("{} {}", order.seed, problem.id));
@@ -142,7 +147,13 @@ impl Search<'_> {
 
             // Proposing costs far less than trying, but must count, for a function that has few inputs.
             self.tries += candidates.len().max(ROUND / 8);
-            self.try_out(candidates, Origin::Mutation, allowance)?.iter().for_each(|valid| mutator.learn(valid));
+            for (arguments, refusal) in self.try_out(candidates, Origin::Mutation, allowance)? {
+                match refusal {
+                    None => mutator.sizes.note_valid(&arguments),
+                    Some(Refusal::Heavy) => mutator.sizes.note_too_heavy(&arguments),
+                    Some(_) => {}
+                }
+            }
         }
         Ok(false)
     }
@@ -151,25 +162,24 @@ impl Search<'_> {
         candidates.filter(|candidate| self.proposed.insert(candidate.json.clone())).collect()
     }
 
-    /// Puts the valid candidates in the pool, and returns them.
-    fn try_out(
-        &mut self,
-        candidates: Vec<Candidate>,
-        origin: Origin,
-        allowance: Allowance,
-    ) -> Result<Vec<Arc<[Value]>>> {
+    /// Puts the valid candidates in the pool. Returns each candidate, with its refusal if it has one.
+    fn try_out(&mut self, candidates: Vec<Candidate>, origin: Origin, allowance: Allowance) -> Result<Vec<Tried>> {
         let calls: Vec<Value> = candidates.iter().map(|candidate| candidate.call.clone()).collect();
         let traces = self.tracer.trace(&calls, allowance)?;
 
-        let mut valid = Vec::new();
+        let mut tried = Vec::new();
         for (Candidate { arguments, json, call }, trace) in candidates.into_iter().zip(traces) {
-            self.spent_steps += trace.steps;
-            if trace.refusal.is_none() && self.passes_its_own_oracle(&call, &trace.result) {
+            // Whether its steps, its time or its result gave out first may depend on the machine. The cost must not.
+            self.spent_steps += if trace.refusal == Some(Refusal::Heavy) { allowance.steps } else { trace.steps };
+            let refusal = trace
+                .refusal
+                .or_else(|| (!self.passes_its_own_oracle(&call, &trace.result)).then_some(Refusal::Raised));
+            if refusal.is_none() {
                 self.pool.add(arguments.clone(), json, origin, &trace);
-                valid.push(arguments);
             }
+            tried.push((arguments, refusal));
         }
-        Ok(valid)
+        Ok(tried)
     }
 
     /// A search for a root, for one, can end at a number that is none.

@@ -148,19 +148,27 @@ impl Panels {
             taken.push(Taken { left: x, right: x + 30.0 + width_of(styled.label), y });
         }
 
-        // A label keeps off the points that the others name.
-        let ends = in_place.iter().map(|styled| frame.end_of(styled));
-        taken.extend(ends.map(|(x, y)| Taken { left: x - 4.0, right: x + 4.0, y }));
-        for styled in in_place {
-            let end = frame.end_of(styled);
-            let place = free_place(&taken, (end.0 + 9.0, end.1), width_of(styled.label), frame);
-            if place.y != end.1 {
-                svg.line(&[end, (place.left - 1.0, place.y)], styled.colour()).with("stroke-width", 0.7);
-            }
-            let label = svg.text(place.left, place.y, "start", styled.label).with("class", "name").with_halo();
-            label.with("fill", styled.colour()).tip(&styled.series.name);
-            taken.push(place);
+        label_in_place(svg, frame, &in_place, taken);
+    }
+}
+
+/// Names each series beside its last point. A label that has had to move gets a stroke back to the point.
+fn label_in_place(svg: &mut Svg, frame: &Frame, all: &[&Styled<'_>], mut taken: Vec<Taken>) {
+    let ends: Vec<Point> = all.iter().map(|styled| frame.end_of(styled)).collect();
+    taken.extend(ends.iter().map(|&(x, y)| Taken { left: x - 4.0, right: x + 4.0, y }));
+    let first_label = taken.len();
+    for (styled, &end) in all.iter().zip(&ends) {
+        let place = free_place(&taken, (end.0 + 9.0, end.1), width_of(styled.label), frame);
+        if (place.left, place.y) != (end.0 + 9.0, end.1) {
+            svg.line(&[end, (place.left - 1.0, place.y)], styled.colour()).with("stroke-width", 0.7);
         }
+        taken.push(place);
+    }
+
+    // The labels come last, so that no stroke crosses one out.
+    for (styled, place) in all.iter().zip(&taken[first_label..]) {
+        let label = svg.text(place.left, place.y, "start", styled.label).with("class", "name").with_halo();
+        label.with("fill", styled.colour()).tip(&styled.series.name);
     }
 }
 

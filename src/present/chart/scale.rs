@@ -58,6 +58,7 @@ impl Scale {
             Unit::Number if values.iter().all(|value| value.fract() == 0.0) => scale.with_even_ticks(unit, 1.0),
             Unit::Number => scale.with_even_ticks(unit, 0.0),
             Unit::Percent => scale.with_even_ticks(unit, 0.01),
+            Unit::Time if values.iter().all(|value| value % DAY == 0.0) => scale.with_even_ticks(unit, DAY),
             Unit::Time => scale.with_even_ticks(unit, 1.0),
         }
     }

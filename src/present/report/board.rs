@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::ReportOptions;
+use super::options::ReportOptions;
 use super::queries::Asker;
 use crate::error::{ErrorKind, Result};
 use crate::model::verdict::{BASE, PLUS};

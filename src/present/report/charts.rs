@@ -1,9 +1,9 @@
-//! The kinds of chart, and what drawing one gives.
+//! The kinds of chart.
 
 use super::board::Board;
+use super::drawing::Drawn;
 use super::{curves, false_positives, significance, slope, standings, task_map};
 use crate::error::{Error, Result};
-use crate::present::chart::svg::Svg;
 use crate::words::{comma_separated, quoted};
 
 /// The charts that [`Session::plot`](crate::Session::plot) can draw.
@@ -100,33 +100,5 @@ impl Chart {
             Self::Learning => Err("learning curves are of no one ranking".into()),
         };
         Ok(drawn.map(|drawing| drawing.with_doubt(board.doubt.as_ref())))
-    }
-}
-
-/// A chart, or why there is none.
-pub(super) type Drawn = Result<Drawing, String>;
-
-/// A chart, and what goes with it.
-pub(super) struct Drawing {
-    pub svg: Svg,
-    /// The SQL behind it, for a reader to copy.
-    pub sql: String,
-    pub warnings: Vec<String>,
-}
-
-impl Drawing {
-    /// The chart itself says what is `left_out` of it, since it may be shown far from any warning.
-    pub fn new(mut svg: Svg, sql: String, left_out: Vec<String>) -> Self {
-        left_out.iter().for_each(|what| svg.note(&format!("Left out: {}.", what.replace('`', ""))));
-        Self { svg, sql, warnings: left_out.into_iter().map(|what| format!("left out: {what}")).collect() }
-    }
-
-    /// Marks it if any of its runs has a doubtful reading.
-    pub fn with_doubt(mut self, doubt: Option<&String>) -> Self {
-        if let Some(doubt) = doubt {
-            self.svg.caution_of_doubt(doubt);
-            self.warnings.push(doubt.clone());
-        }
-        self
     }
 }

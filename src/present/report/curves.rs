@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Deserialize;
 
 use super::board::{Board, RankedRun};
-use super::charts::{Drawing, Drawn};
+use super::drawing::{Drawing, Drawn};
 use crate::error::Result;
 use crate::present::chart::panels::{Axis, DISTINCT_SERIES, Datum, Panel, Panels, Series};
 use crate::present::chart::scale::Unit;

@@ -4,7 +4,7 @@ use minijinja::{Value, context};
 use serde::{Deserialize, Serialize};
 
 use super::board::Board;
-use super::charts::{Drawing, Drawn};
+use super::drawing::{Drawing, Drawn};
 use crate::error::Result;
 use crate::present::chart::rows::{ROW, Rows};
 use crate::present::chart::scale::Unit;

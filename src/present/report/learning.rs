@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use super::charts::{Drawing, Drawn};
+use super::drawing::{Drawing, Drawn};
 use super::queries::Asker;
 use crate::error::Result;
 use crate::model::settings::STEP;

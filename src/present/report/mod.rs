@@ -6,8 +6,10 @@
 mod board;
 pub mod charts;
 mod curves;
+mod drawing;
 mod false_positives;
 mod learning;
+mod options;
 mod overview;
 mod page;
 mod queries;
@@ -19,6 +21,7 @@ mod task_map;
 use self::board::Board;
 use self::charts::Chart;
 use self::learning::learning;
+pub use self::options::ReportOptions;
 use self::page::draw_page;
 use super::document::Document;
 use super::scores::{Ranking, rankings, require_k};
@@ -30,24 +33,6 @@ use crate::words::{comma_separated, counted, quoted};
 
 /// The most runs in a chart that is a file of its own.
 const PLOTTED_RUNS: usize = 1000;
-
-/// What a report or a plot shows.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct ReportOptions {
-    /// The k of pass@k. The default is 1.
-    pub k: i64,
-    /// The suite to rank on. The default is the one that the table `rankings` marks.
-    pub suite: Option<String>,
-    /// The runs to show. A model's name stands for all its runs. The default is every run of the session.
-    pub runs: Vec<String>,
-}
-
-impl Default for ReportOptions {
-    fn default() -> Self {
-        Self { k: 1, suite: None, runs: Vec::new() }
-    }
-}
 
 impl Session {
     /// One HTML page of tables and charts.

@@ -61,18 +61,23 @@ pub fn scores_across(asker: &Asker<'_>, boards: &[Board<'_>]) -> Result<Value> {
     rows.retain(|_, cells| cells.iter().flatten().count() > 1);
     let more_rows = rows.split_off(rows.len().min(MOST_ROWS)).len();
 
+    let is_used = |column: &usize| rows.values().any(|cells| cells[*column].is_some());
+    let used: Vec<usize> = (0..columns.len()).filter(is_used).collect();
+
     let first_runs: Vec<_> =
         rows.values().filter_map(|cells| cells.iter().flatten().next()).map(|run| &run.scores[0]).collect();
     let names = display_names(&first_runs.iter().map(|score| score.naming()).collect::<Vec<_>>());
-    let cell = |(run, board): (&Option<&RankedRun>, &Board<'_>)| {
-        run.map(|run| context! { score => run.pass_at_k(&board.ranking.suite), marks => run.marks })
-    };
     let row = |(cells, first): (&Vec<Option<&RankedRun>>, &&Score)| {
-        context! { name => names[&first.run], cells => cells.iter().zip(columns).map(cell).collect::<Vec<_>>() }
+        let cell = |&column: &usize| {
+            cells[column]
+                .map(|run| context! { score => run.pass_at_k(&boards[column].ranking.suite), marks => run.marks })
+        };
+        context! { name => names[&first.run], cells => used.iter().map(cell).collect::<Vec<_>>() }
     };
     Ok(context! {
         more_rows,
-        columns => columns.len(),
+        columns => used,
+        boards => columns.len(),
         rows => rows.values().zip(&first_runs).map(row).collect::<Vec<_>>(),
         sql => asker.shown(&[SCORES]),
     })

@@ -3,10 +3,11 @@
 use minijinja::{Value, context};
 use serde::{Deserialize, Serialize};
 
-use super::ReportOptions;
 use super::board::{Board, FLIPS};
-use super::charts::{Chart, Drawn};
+use super::charts::Chart;
+use super::drawing::Drawn;
 use super::learning::learning;
+use super::options::ReportOptions;
 use super::queries::Asker;
 use super::{false_positives, overview, standings};
 use crate::error::Result;

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::board::{Board, FLIPS, RankedRun, SCORES};
-use super::charts::Drawing;
+use super::drawing::Drawing;
 use crate::model::verdict::BASE;
 use crate::present::chart::labels::{LINE, labels_for, spread, widest, width_of};
 use crate::present::chart::scale::{Scale, Span, Unit};

@@ -6,7 +6,7 @@ use minijinja::{Value, context};
 use serde::Deserialize;
 
 use super::board::{Board, RankedRun, SCORES};
-use super::charts::{Drawing, Drawn};
+use super::drawing::{Drawing, Drawn};
 use crate::error::Result;
 use crate::present::chart::labels::width_of;
 use crate::present::chart::rows::{ROW, Rows};

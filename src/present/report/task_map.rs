@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::board::Board;
-use super::charts::{Drawing, Drawn};
+use super::drawing::{Drawing, Drawn};
 use crate::error::Result;
 use crate::present::chart::labels::{LINE, labels_for, widest};
 use crate::present::chart::svg::{BLUE, GREY, Svg, short};

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::Block;
+use super::listing::Block;
+use crate::model::verdict::PLUS;
 use crate::words::counted;
 
 /// The columns of an [`Outcome`]. A query goes on from here with its own join or condition.
 pub const OUTCOMES: &str =
     "SELECT run, task_id, sample, suite, passed, status, raw_status, score, failed_tests, message,
-    answer, code, extra FROM outcomes LEFT JOIN samples USING (run, task_id, sample)";
+    answer, code, extra, base_passed FROM outcomes LEFT JOIN samples USING (run, task_id, sample)";
 /// Base, plus, then the others by name.
 pub const SUITE_ORDER: &str = "suite <> 'base', suite <> 'plus', suite";
 
@@ -26,6 +27,7 @@ pub struct Outcome {
     pub sample: i64,
     suite: String,
     pub passed: bool,
+    base_passed: Option<bool>,
     status: String,
     raw_status: Option<String>,
     score: f64,
@@ -37,7 +39,7 @@ pub struct Outcome {
 }
 
 /// The verdicts and then the code, from all the outcomes of one sample. Code is never cut.
-pub fn blocks_of(outcomes: &[Outcome], is_whole: bool) -> [Block; 2] {
+pub(super) fn blocks_of(outcomes: &[Outcome], is_whole: bool) -> [Block; 2] {
     let Outcome { code, extra, .. } = &outcomes[0];
     let mut facts = Vec::new();
     for (at, outcome) in outcomes.iter().enumerate() {
@@ -57,6 +59,10 @@ pub fn blocks_of(outcomes: &[Outcome], is_whole: bool) -> [Block; 2] {
 impl Outcome {
     /// Such as `fail (wrong answer)`.
     fn verdict(&self) -> String {
+        // The harness's own word is then about the extra tests alone, and may well be `pass`.
+        if self.suite == PLUS && self.base_passed == Some(false) {
+            return format!("{}, as base does not pass", self.status);
+        }
         let own_word = self.raw_status.as_ref().filter(|word| !word.eq_ignore_ascii_case(&self.status) && !self.passed);
         let mut verdict = self.status.clone();
         verdict.extend(own_word.map(|word| format!(" ({word})")));

@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 
+use super::listing::{Block, Listing};
 use super::sample::{OUTCOMES, Outcome, SUITE_ORDER, blocks_of};
-use super::{Block, Listing};
 use crate::disk::snapshot::Needs;
 use crate::error::{Error, Result};
 use crate::sql::session::Session;

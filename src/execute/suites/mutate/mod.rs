@@ -1,12 +1,13 @@
 //! Proposes inputs that are like the valid ones. Values are as JSON holds them, so a tuple or a set is a list here.
 //!
 //! This file changes whole inputs. `values` changes one argument by its type and its `shape`, with `numbers`, `texts`
-//! and `sequences`.
+//! and `sequences`. `sizes` keeps them small.
 
 mod dice;
 mod numbers;
 mod sequences;
 mod shape;
+mod sizes;
 mod texts;
 mod values;
 
@@ -16,23 +17,17 @@ use fastrand::Rng;
 
 use self::dice::{Constants, Dice};
 use self::shape::Shape;
+use self::sizes::Sizes;
 use super::pool::InputPool;
 use super::tracer::Outline;
 use crate::execute::value::Value;
 
-/// An input may have this many numbers, characters and lists, or twice as many as the largest example.
-const PARTS: usize = 150;
-/// A number may be this many times the largest that has proved valid in its argument. So a reference that is slow on
-/// large numbers is never given a vast one.
-const GROWTH: f64 = 100.0;
-
 /// The source of one task's new inputs.
 pub struct Mutator {
     dice: Dice,
-    /// Of each argument: what the examples have there, and the largest number that has proved valid.
+    /// What the examples have in each argument.
     shapes: Vec<Shape>,
-    largest: Vec<f64>,
-    most_parts: usize,
+    pub sizes: Sizes,
 }
 
 impl Mutator {
@@ -40,22 +35,10 @@ impl Mutator {
     pub fn new(rng: Rng, examples: &[Arc<[Value]>], outline: &Outline) -> Self {
         let arguments = examples.iter().map(|example| example.len()).max().unwrap_or(0);
         let column = |at: usize| examples.iter().filter_map(|example| example.get(at)).cloned().collect();
-        let largest_example = examples.iter().map(|example| example.iter().map(parts).sum()).max().unwrap_or(0);
-
-        let mut mutator = Self {
+        Self {
             dice: Dice { rng, constants: Constants::of(outline) },
             shapes: (0..arguments).map(|at| Shape::of(column(at))).collect(),
-            largest: vec![100.0; arguments],
-            most_parts: PARTS.max(2 * largest_example),
-        };
-        examples.iter().for_each(|example| mutator.learn(example));
-        mutator
-    }
-
-    /// Notes an input that has proved valid.
-    pub fn learn(&mut self, arguments: &[Value]) {
-        for (largest, argument) in self.largest.iter_mut().zip(arguments) {
-            *largest = largest.max(largest_number(argument));
+            sizes: Sizes::new(examples, arguments),
         }
     }
 
@@ -68,10 +51,7 @@ impl Mutator {
         for _ in 0..self.dice.pick(&[1, 1, 1, 2, 2, 3, 4]) {
             self.change(&mut arguments, pool);
         }
-
-        let is_short = arguments.iter().map(parts).sum::<usize>() <= self.most_parts;
-        let is_small = arguments.iter().zip(&self.largest).all(|(new, old)| largest_number(new) <= GROWTH * old);
-        (is_short && is_small).then(|| arguments.into())
+        self.sizes.allow(&arguments).then(|| arguments.into())
     }
 
     fn change(&mut self, arguments: &mut [Value], pool: &InputPool) {
@@ -116,22 +96,4 @@ fn related_to(dice: &mut Dice, source: &Value, old: &Value) -> Option<Value> {
         _ => source.clone(),
     };
     (related.type_name() == old.type_name()).then_some(related)
-}
-
-/// The numbers, characters and lists in a value.
-fn parts(value: &Value) -> usize {
-    match value {
-        Value::Str(bytes) => 1 + bytes.len(),
-        Value::List(items) => 1 + items.iter().map(parts).sum::<usize>(),
-        Value::Dict(entries) => 1 + entries.iter().map(|(name, item)| parts(name) + parts(item)).sum::<usize>(),
-        _ => 1,
-    }
-}
-
-fn largest_number(value: &Value) -> f64 {
-    match value {
-        Value::List(items) => items.iter().map(largest_number).fold(0.0, f64::max),
-        Value::Dict(entries) => entries.iter().map(|(_, item)| largest_number(item)).fold(0.0, f64::max),
-        other => other.as_real().map_or(0.0, f64::abs),
-    }
 }

@@ -4,8 +4,7 @@ use super::dice::Dice;
 use super::shape::Shape;
 use crate::execute::value::Value;
 
-/// No number grows past these, unless an example has. Beyond them right programs disagree through rounding alone.
-const LARGEST_INTEGER: i64 = 1_000_000_000_000;
+/// No float grows past this, unless an example has. Beyond it right programs disagree through rounding alone.
 const LARGEST_FLOAT: f64 = 1e6;
 
 /// An integer at a boundary, near a constant, or of the size of those that were seen.
@@ -18,14 +17,14 @@ pub fn fresh_integer(dice: &mut Dice, shape: &Shape) -> i64 {
         4..=7 => dice.rng.i64(-3..=12),
         8..=9 => dice.rng.i64(-30..=120),
         10..=11 => seen.saturating_add(nudge),
-        12..=13 => dice.rng.i64(0..=seen.saturating_abs().saturating_add(2).min(LARGEST_INTEGER)),
+        12..=13 => dice.rng.i64(0..=seen.saturating_abs().saturating_add(2)),
         14 => constant.saturating_add(nudge),
         15 => constant.saturating_mul(dice.rng.i64(-2..=25)).saturating_add(nudge),
         16 => dice.pick(&[2_i64, 10]).pow(dice.pick(&[1, 1, 2, 2, 3, 4, 5, 6, 8, 10])) + nudge,
         17 => dice.rng.i64(2..=30).pow(dice.pick(&[2, 2, 3, 4])) + nudge,
         18 => -dice.rng.i64(1..=1000),
         _ => {
-            let digits = dice.rng.u32(2..=9);
+            let digits = dice.rng.u32(2..=5);
             dice.rng.i64(0..10_i64.pow(digits))
         }
     }
@@ -43,8 +42,7 @@ pub fn changed_integer(dice: &mut Dice, old: i64, shape: &Shape) -> i64 {
         13 => old.checked_pow(dice.pick(&[2, 3])),
         _ => None,
     };
-    let is_in_range = |new: &i64| new.unsigned_abs() <= old.unsigned_abs().max(LARGEST_INTEGER as u64);
-    new.filter(is_in_range).unwrap_or_else(|| fresh_integer(dice, shape))
+    new.unwrap_or_else(|| fresh_integer(dice, shape))
 }
 
 /// A float that is whole, lies halfway, is near a constant, or has a few decimals.

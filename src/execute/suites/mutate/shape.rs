@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use super::texts::tokens;
 use crate::execute::value::Value;
 
 /// For the items of a list that is empty in every example.
@@ -65,6 +64,14 @@ impl Shape {
     pub fn has(&self, type_name: &str) -> bool {
         self.seen.iter().any(|value| value.type_name() == type_name)
     }
+}
+
+/// A text's runs of letters, its runs of digits, and each of its other characters.
+pub fn tokens(text: &str) -> Vec<String> {
+    let letters: Vec<char> = text.chars().collect();
+    let go_together =
+        |a: &char, b: &char| (a.is_alphabetic() && b.is_alphabetic()) || (a.is_ascii_digit() && b.is_ascii_digit());
+    letters.chunk_by(go_together).map(String::from_iter).collect()
 }
 
 fn entries_of(value: &Value) -> &[(Value, Value)] {

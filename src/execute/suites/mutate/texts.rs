@@ -3,7 +3,7 @@
 use super::dice::Dice;
 use super::numbers::{changed_float, changed_integer};
 use super::sequences::{put, rearrange};
-use super::shape::Shape;
+use super::shape::{Shape, tokens};
 use crate::execute::value::Value;
 
 const LOWER: &str = "abcdefghijklmnopqrstuvwxyzaeiouyz";
@@ -12,14 +12,8 @@ const DIGITS: &str = "0123456789";
 const SPACES: &str = "      \n\t";
 const MARKS: &str = "..,,!?--__'\"()[]{}<>:;/\\@#$%&*+=^|~`";
 const FOREIGN: &str = "éñüÉΩλж中";
-
-/// A text's runs of letters, its runs of digits, and each of its other characters.
-pub fn tokens(text: &str) -> Vec<String> {
-    let letters: Vec<char> = text.chars().collect();
-    let go_together =
-        |a: &char, b: &char| (a.is_alphabetic() && b.is_alphabetic()) || (a.is_ascii_digit() && b.is_ascii_digit());
-    letters.chunk_by(go_together).map(String::from_iter).collect()
-}
+/// A number within a text stays below this, which a float still holds exactly.
+const NUMBER_IN_TEXT: i64 = 1_000_000_000;
 
 /// A text that is empty, was seen, is a constant, or is made of a few characters or tokens.
 pub fn fresh(dice: &mut Dice, shape: &Shape) -> String {
@@ -100,7 +94,7 @@ fn with_another_number(dice: &mut Dice, old: &str, shape: &Shape) -> Option<Stri
     let mut tokens = tokens(old);
     let numbers: Vec<usize> = (0..tokens.len()).filter(|&at| tokens[at].parse::<i64>().is_ok()).collect();
     let at = dice.any_of(&numbers)?;
-    let new = changed_integer(dice, tokens[at].parse().ok()?, shape);
+    let new = changed_integer(dice, tokens[at].parse().ok()?, shape) % NUMBER_IN_TEXT;
     // A month of 04 becomes 05, and only seldom 5 or -5.
     let width = if tokens[at].len() <= 2 || tokens[at].starts_with('0') { tokens[at].len() } else { 0 };
     tokens[at] = if dice.chance(85) { format!("{:0width$}", new.unsigned_abs()) } else { new.to_string() };

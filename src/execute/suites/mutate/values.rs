@@ -54,10 +54,10 @@ fn of_another_type(dice: &mut Dice, old: &Value, shape: &Shape) -> Option<Value>
     }
     let takes_floats = dice.constants.names_float || shape.has("float");
     let takes_integers = dice.constants.names_int || shape.has("int");
+    // Where both kinds of number are seen, the function may well tell types apart.
+    let takes_truths = dice.constants.names_bool || (shape.has("int") && shape.has("float"));
     match *old {
-        Value::Int(_) | Value::Float(_) if dice.constants.names_bool && dice.chance(25) => {
-            Some(Value::Bool(dice.rng.bool()))
-        }
+        Value::Int(_) | Value::Float(_) if takes_truths && dice.chance(25) => Some(Value::Bool(dice.rng.bool())),
         Value::Int(number) if takes_floats && dice.chance(40) => Some(Value::Float(number as f64)),
         Value::Int(_) if takes_floats => Some(Value::Float(fresh_float(dice, shape))),
         Value::Float(number) if takes_integers => Some(Value::Int(number as i64)),
@@ -109,7 +109,7 @@ fn changed_items(dice: &mut Dice, mut items: Vec<Value>, shape: &Shape) -> Vec<V
         }
         15..=16 => sort(&mut items, dice.rng.bool()),
         17 if items[at].as_real().is_some() => items.iter_mut().for_each(negate),
-        17..=18 => rearrange_alike(dice, &mut items),
+        17..=18 if shape.items().fields.is_empty() => rearrange_alike(dice, &mut items),
         _ => return fresh_items(dice, items.len(), shape),
     }
     items

@@ -2,12 +2,13 @@
 
 use indexmap::IndexSet;
 
-use super::columns::Row;
-use super::{Groups, PlotKind, PlotOptions};
+use super::columns::{Groups, Row};
+use super::options::{PlotKind, PlotOptions};
 use crate::present::chart::labels::{labels_for, width_of};
 use crate::present::chart::rows::{Layout, ROW, Rows};
 use crate::present::chart::scale::Unit;
 use crate::present::chart::svg::{COLOURS, GREY, Svg};
+use crate::present::text::numbers::rounded;
 
 /// The room of one group within a row.
 const BAR: f64 = 14.0;
@@ -47,14 +48,22 @@ pub fn draw(title: &str, groups: &Groups<'_>, kind: PlotKind, options: &PlotOpti
             // Several points may share a row and a group. The last of them carries the name.
             let is_last = |other: &&Row| other.x_text != row.x_text || other.datum.y <= row.datum.y;
             if kind == PlotKind::Bars || rows.len() == names.len() || rows.iter().all(is_last) {
-                svg.text(end + 7.0, y, "start", &row.y_text);
-                svg.text(end + 13.0 + width_of(&row.y_text), y, "start", label)
-                    .with("fill-opacity", 0.75)
-                    .tip(&row.group);
+                let figure = figure(row.datum.y);
+                svg.text(end + 7.0, y, "start", &figure);
+                svg.text(end + 13.0 + width_of(&figure), y, "start", label).with("fill-opacity", 0.75).tip(&row.group);
             }
         }
     }
     svg
+}
+
+/// A whole number as it is, and any other to three digits or more. The mark's tip has the rest.
+fn figure(value: f64) -> String {
+    match value.abs() {
+        size if size < 1e15 && value.fract() == 0.0 => format!("{:.0}", value + 0.0),
+        size @ 1e-4..1e15 => rounded(value, (2.0 - size.log10().floor()).max(1.0) as usize),
+        _ => format!("{value:.2e}"),
+    }
 }
 
 /// Returns where the mark and its interval end on the right.

@@ -3,9 +3,9 @@
 use arrow::array::{ArrayRef, AsArray, RecordBatch};
 use arrow::compute::{cast, concat_batches};
 use arrow::datatypes::{DataType, Float64Type, TimeUnit};
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
-use super::PlotOptions;
+use super::options::PlotOptions;
 use crate::error::{Error, Result};
 use crate::model::run::DOUBT_NOTE;
 use crate::present::chart::panels::Datum;
@@ -23,9 +23,11 @@ pub struct Row {
     /// Its value of `by`, or empty.
     pub group: String,
     pub x_text: String,
-    pub y_text: String,
     pub datum: Datum,
 }
+
+/// The rows of each value of `by`, in the order of the query.
+pub type Groups<'a> = IndexMap<&'a str, Vec<&'a Row>>;
 
 /// A query's result, for a chart.
 pub struct Plotted {
@@ -54,10 +56,10 @@ impl Plotted {
 
         let row = |at: usize| {
             let group = groups.as_ref().map_or(String::new(), |groups| groups[at].clone());
-            let (x_text, y_text) = (x_texts[at].clone(), y_texts[at].clone());
+            let (x_text, y_text) = (x_texts[at].clone(), &y_texts[at]);
             let tip = format!("{group} {} {x_text}, {} {y_text}", options.x, options.y).trim().into();
             let band = ends.as_ref().and_then(|(lows, highs)| lows[at].zip(highs[at]));
-            Some(Row { datum: Datum { x: xs[at]?, y: ys[at]?, band, is_hollow: false, tip }, group, x_text, y_text })
+            Some(Row { datum: Datum { x: xs[at]?, y: ys[at]?, band, is_hollow: false, tip }, group, x_text })
         };
         let rows: Vec<Row> = (0..batch.num_rows()).filter_map(row).collect();
 

@@ -2,12 +2,10 @@
 
 mod bars;
 mod columns;
+mod options;
 
-use std::str::FromStr;
-
-use indexmap::IndexMap;
-
-use self::columns::{Plotted, Row};
+use self::columns::{Groups, Plotted, Row};
+pub use self::options::{PlotKind, PlotOptions};
 use super::labels::labels_for;
 use super::panels::{Axis, Panel, Panels, Series};
 use super::scale::Unit;
@@ -19,59 +17,6 @@ use crate::words::quoted;
 
 /// More could not be told apart.
 const MOST_SERIES: usize = 200;
-
-/// How a query's rows are drawn.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-#[non_exhaustive]
-pub enum PlotKind {
-    /// A line for each group, in order of x.
-    Lines,
-    /// A mark for each row.
-    Points,
-    /// A bar from zero for each row. Bars lie on their side, so that long names can be read.
-    Bars,
-}
-
-impl FromStr for PlotKind {
-    type Err = Error;
-
-    /// Takes `lines`, `points` or `bars`, or one of those without its s.
-    fn from_str(name: &str) -> Result<Self> {
-        match name.strip_suffix('s').unwrap_or(name) {
-            "line" => Ok(Self::Lines),
-            "point" => Ok(Self::Points),
-            "bar" => Ok(Self::Bars),
-            _ => Err(Error::input(format!("a chart has lines, points or bars, not {}", quoted(name)))),
-        }
-    }
-}
-
-/// Which columns of a query a chart shows, and how.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct PlotOptions {
-    /// A column of numbers, times or names.
-    pub x: String,
-    /// A column of numbers.
-    pub y: String,
-    /// A column whose values each get their own line or colour.
-    pub by: Option<String>,
-    /// The columns with the low and the high end of each y's interval.
-    pub band: Option<(String, String)>,
-    /// The default is bars if x holds names, and else lines.
-    pub kind: Option<PlotKind>,
-    /// Puts x on a log scale.
-    pub log_x: bool,
-    /// The default names the columns, and the dataset, suite and k if the rows have one of each.
-    pub title: Option<String>,
-}
-
-impl PlotOptions {
-    /// A chart of one column against another.
-    pub fn new(x: impl Into<String>, y: impl Into<String>) -> Self {
-        Self { x: x.into(), y: y.into(), by: None, band: None, kind: None, log_x: false, title: None }
-    }
-}
 
 impl Session {
     /// One statement's rows as a chart, in SVG. Each `$name` in it takes its value from `params`.
@@ -100,9 +45,6 @@ impl Session {
         Document::of_chart(&svg, plotted.warnings.iter().chain(&plotted.left_out).cloned().collect())
     }
 }
-
-/// The rows of each value of `by`, in the order of the query.
-type Groups<'a> = IndexMap<&'a str, Vec<&'a Row>>;
 
 fn grouped<'a>(rows: &'a [Row], kind: PlotKind, options: &PlotOptions) -> Result<Groups<'a>> {
     let mut groups = Groups::new();

@@ -1,0 +1,52 @@
+//! The references' results for one problem file. Each is worked out when it is first needed, and then serves any
+//! number of jobs.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+
+use super::grader::{Grader, Prepared};
+use super::problems::ProblemFile;
+use super::sandbox::Sandbox;
+use super::time_limits::TimeLimits;
+use crate::error::Result;
+use crate::pool::Pool;
+use crate::progress::JobProgress;
+
+/// What decides the verdicts, besides the problems and the answers.
+pub struct Rules {
+    pub sandbox: Sandbox,
+    pub limits: TimeLimits,
+    pub all_tests: bool,
+    pub extract: bool,
+}
+
+/// A grader, and the problems whose references have passed.
+pub struct References<'a> {
+    problems: &'a ProblemFile,
+    pub grader: Grader<'a>,
+    /// By position in the file.
+    pub prepared: HashMap<usize, Prepared<'a>>,
+}
+
+impl<'a> References<'a> {
+    /// Runs nothing yet. Long results will go to the disk of `scratch_folder`.
+    pub fn new(problems: &'a ProblemFile, rules: &'a Rules, scratch_folder: &Path) -> Result<Self> {
+        let grader = Grader::new(&rules.sandbox, rules.limits, rules.all_tests, scratch_folder)?;
+        Ok(Self { problems, grader, prepared: HashMap::new() })
+    }
+
+    /// Runs the reference of each of these problems, unless it has run before. It is an error if one fails.
+    pub fn prepare(&mut self, mut needed: BTreeSet<usize>, pool: &Pool, progress: &JobProgress) -> Result<()> {
+        needed.retain(|position| !self.prepared.contains_key(position));
+        progress.start("references", 0, needed.len());
+        let fresh = pool.map(needed.into_iter(), |position| {
+            let problem = &self.problems.problems[position];
+            let prepared = self.grader.prepare(problem);
+            progress.check()?;
+            progress.advance(1);
+            Ok((position, prepared.map_err(|error| self.problems.blame(problem, error))?))
+        })?;
+        self.prepared.extend(fresh);
+        Ok(())
+    }
+}
