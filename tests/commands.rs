@@ -21,7 +21,7 @@ fn two_models() -> Lab {
 fn the_demo_does_the_whole_job_and_can_be_repeated() {
     let lab = Lab::new();
     let shown = lab.ok("demo").out;
-    has(&shown, &["synthetic", "plus pass@10", "supported", "noise", "failing_input", "passk --store passk-demo"]);
+    has(&shown, &["synthetic", "plus pass@10", "supported", "noise", "fails on", "passk --store passk-demo"]);
     has(&lab.ok("demo").out, &["20 already stored"]);
     let table = values(&lab.ok("--store passk-demo table evalplus --format json").out);
     let filled = |row: &serde_json::Value| {

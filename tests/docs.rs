@@ -101,16 +101,13 @@ fn the_command_reference_is_current_and_every_command_has_examples() {
     );
 }
 
-const TRAINING: &str = "## Following a training run";
-
 fn blocks<'a>(text: &'a str, language: &str) -> Vec<&'a str> {
     text.split(&format!("```{language}\n")).skip(1).map(|rest| rest.split_once("```").unwrap().0).collect()
 }
 
 #[test]
-fn the_cookbook_follows_a_training_run_from_its_first_checkpoint() {
-    let cookbook = page("docs/cookbook.md");
-    let section = cookbook.split_once(TRAINING).unwrap().1;
+fn the_manual_follows_a_training_run_from_its_first_checkpoint() {
+    let section = &page("docs/training.md");
     has(section, &["passk ingest runs/ --pattern '{model}/seed{seed}/{step}.jsonl'"]);
 
     let lab = Lab::new();
@@ -128,6 +125,7 @@ fn the_cookbook_follows_a_training_run_from_its_first_checkpoint() {
         json!([["net", 0, 1000, "0"]]),
     ];
     assert_eq!(blocks(section, "sql").into_iter().map(|query| lab.rows(query)).collect::<Vec<_>>(), wanted);
+    has(&lab.ok("plot learning").out, &["net at step 1000: 87.5%, over 2 seeds"]);
 }
 
 #[test]
@@ -135,7 +133,7 @@ fn every_query_in_the_cookbook_and_the_readme_gives_rows_and_no_doubt() {
     let lab = Lab::new();
     lab.ok("demo --store .passk");
     lab.write("prices.csv", "model,usd_per_sample\nheron-34b,0.004\nwren-1b,0.0002\n");
-    let pages = page("docs/cookbook.md").split_once(TRAINING).unwrap().0.to_owned() + &page("README.md");
+    let pages = page("docs/cookbook.md") + &page("README.md");
     let queries = blocks(&pages, "sql");
     assert!(queries.len() >= 12);
     for query in queries {
@@ -172,4 +170,27 @@ fn every_format_and_every_header_that_is_known_is_documented() {
         .step_by(2)
         .flat_map(|words| words.split(' '))
         .for_each(|word| has(&formats, &[&format!("`{word}`")]));
+}
+
+#[test]
+fn every_link_in_the_manual_leads_to_a_page_and_a_heading() {
+    let link = regex::Regex::new(r"\]\(([^):#]*)(?:#([^)]*))?\)").unwrap();
+    let pages = std::fs::read_dir(project("docs")).unwrap().map(|entry| entry.unwrap().path());
+    for path in pages.filter(|path| path.extension().unwrap() == "md").chain([project("README.md")]) {
+        for found in link.captures_iter(&std::fs::read_to_string(&path).unwrap()) {
+            let target = if found[1].is_empty() { path.clone() } else { path.with_file_name(&found[1]) };
+            assert!(target.exists(), "{} has {}", path.display(), &found[0]);
+            let Some(anchor) = found.get(2) else { continue };
+            let anchor_of = |heading: &str| heading.to_lowercase().replace(' ', "-").replace([',', ':', '`'], "");
+            let text = std::fs::read_to_string(target).unwrap();
+            let mut headings =
+                text.lines().filter(|line| line.starts_with('#')).filter_map(|line| line.split_once(' '));
+            assert!(
+                headings.any(|(_, heading)| anchor_of(heading) == anchor.as_str()),
+                "{} has {}",
+                path.display(),
+                &found[0]
+            );
+        }
+    }
 }

@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use clap::Args;
+use serde::Deserialize;
 
 use super::flips::FlipsCommand;
 use super::global::Global;
@@ -14,6 +15,7 @@ use crate::error::{Error, InFile, Result};
 use crate::ingest::options::IngestOptions;
 use crate::ingest::report::IngestReport;
 use crate::ingest::walk::{Entry, Found};
+use crate::sql::slice::QueryOptions;
 use crate::store::Store;
 
 /// Do the whole job on synthetic examples, and leave a store to explore
@@ -49,7 +51,7 @@ macro_rules! examples {
 /// What data/generate.py writes.
 const EXAMPLES: &[(&str, &[u8])] = examples!("heron-34b", "magpie-13b", "plover-13b", "finch-7b", "wren-1b");
 
-const QUERIES: [(&str, &str); 3] = [
+const QUERIES: [(&str, &str); 2] = [
     (
         "pass@k in SQL. Greedy runs have one sample, so their pass@10 is NULL, not a guess.",
         "SELECT temperature, mean_pass_at_k(n, c, 1) AS pass_1, mean_pass_at_k(n, c, 10) AS pass_10
@@ -61,12 +63,26 @@ GROUP BY temperature ORDER BY temperature",
         "SELECT model, accepted, false_positives, share_of_accepted
 FROM false_positives WHERE temperature = 0.8 ORDER BY share_of_accepted DESC",
     ),
-    (
-        "Some of them, with the input that catches each.",
-        "SELECT task_id, failed_tests[1] AS failing_input, code
-FROM false_positive_samples WHERE run = 'magpie-13b@mbpp:t0:synthetic' ORDER BY task_id LIMIT 3",
-    ),
 ];
+
+/// A run that has false positives.
+const SHOWN_RUN: &str = "magpie-13b@mbpp:t0:synthetic";
+
+#[derive(Deserialize)]
+struct Task {
+    task_id: String,
+}
+
+/// Prints one false positive.
+fn show_a_sample(store: &Store) -> Result<()> {
+    let session = store.session(&QueryOptions::default());
+    let sql = "SELECT task_id FROM false_positive_samples WHERE run = $run ORDER BY task_id LIMIT 1";
+    for Task { task_id } in session.fetch(sql, &[("run", SHOWN_RUN.into())])? {
+        tell(format_args!("\n# One of them, with the input that catches it.\n$ passk show {SHOWN_RUN} {task_id}"))?;
+        tell(session.show(SHOWN_RUN, &task_id, None)?)?;
+    }
+    Ok(())
+}
 
 /// Ingests the examples, unless the store has real runs.
 fn ingest_examples(store: &Store) -> Result<IngestReport> {
@@ -111,8 +127,9 @@ impl DemoCommand {
             tell(format_args!("\n# {purpose}\n$ passk sql \"{query}\""))?;
             output().rows(global, &mut store.sql(query)?)?;
         }
+        show_a_sample(&store)?;
         tell(format_args!(
-            "\nThe store is in {shown}. Try:\n  passk --store {shown} sql\n  passk --store {shown} show magpie-13b@mbpp:t0:synthetic 3\n  passk --store {shown} table evalplus\n  passk --store {shown} report -o report.html"
+            "\nThe store is in {shown}. Try:\n  passk --store {shown} sql\n  passk --store {shown} diff heron-34b wren-1b --dataset mbpp\n  passk --store {shown} table evalplus\n  passk --store {shown} report -o report.html"
         ))
     }
 }

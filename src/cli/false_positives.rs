@@ -15,7 +15,7 @@ use crate::present::text::numbers::percent;
 #[command(after_help = "Examples:
   passk false-positives
   passk false-positives --by task
-  passk false-positives --by sample --where \"task_id = 'HumanEval/22'\" --format jsonl")]
+  passk false-positives --by sample --where \"task_id = 'HumanEval/22'\" --format line")]
 pub struct FalsePositivesCommand {
     /// What a row is
     #[arg(long, value_enum, default_value = "run")]

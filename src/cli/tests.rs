@@ -179,10 +179,10 @@ impl ReduceCommand {
 impl QualityCommand {
     fn run(self, global: &Global) -> Result<()> {
         let options = self.samples.into_options(&self.code);
+        let style = self.output.style(global)?;
         let store = global.open()?;
         let quality = with_job_progress(&options.progress, || store.test_quality(&self.code.problems, &options))?;
 
-        let style = self.output.style(global)?;
         match (style.format.is_for_people(), self.disputed) {
             (true, true) => self.output.grids(style, &[dispute_grid(&quality)?])?,
             (true, false) => self.output.grids(style, &quality_grids(&quality)?)?,

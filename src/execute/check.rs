@@ -1,18 +1,21 @@
 //! Judges a program by a `check` function, as human-eval's problems have.
 //!
 //! The assertions hold the expected values, so they run in a second child, and each call is passed on from there to
-//! the program's child. python/passk_check.py is that end.
+//! the program's child. python/passk_check.py is that end. Most tests only compare calls with literals, and for those
+//! the comparing is done here instead, which halves the cost of a sample.
 
 use std::time::Duration;
 
-use super::calls::{Function, View, await_load, failure_in};
+use super::calls::{Function, View, ask, await_load, failure_in};
 use super::problems::Problem;
 use super::sandbox::Sandbox;
 use super::sandbox::child::{Child, Ending};
-use super::sandbox::wire::{self, Exception, Kind};
+use super::sandbox::wire::{self, Exception, Kind, Message};
 use super::time_limits::TimeLimits;
 use super::value::Value;
+use super::value::equality::are_equal;
 use super::value::json::to_json;
+use super::value::marshal::encode;
 use super::verdict::{Cause, Failure, Verdict};
 use crate::error::{Error, Result};
 use crate::words::quoted;
@@ -25,6 +28,15 @@ pub struct Check<'a> {
     pub limits: TimeLimits,
     /// Whether to go on after a failing assertion.
     pub all_tests: bool,
+    /// All that the test does, if that is so simple. It is empty otherwise.
+    assertions: Vec<Assertion>,
+}
+
+/// `assert candidate(LITERAL, ...) == LITERAL`.
+struct Assertion {
+    /// The marshalled arguments and keywords.
+    call: Vec<u8>,
+    expected: Value,
 }
 
 /// The latest call, which a failing assertion is taken to be about.
@@ -34,17 +46,59 @@ struct Call {
     answer: Result<Value, Failure>,
 }
 
-impl Check<'_> {
+impl<'a> Check<'a> {
+    /// One that stops at the first failure.
+    pub fn new(sandbox: &'a Sandbox, problem: &'a Problem, test: &'a str, limits: TimeLimits) -> Result<Self> {
+        let found = ask(sandbox, ["assertions", test].map(Value::text), limits.trusted())?;
+        let assertion = |sides: &Value| {
+            let [arguments, expected] = sides.as_sequence()? else { return None };
+            let mut call = Vec::new();
+            encode(&Value::tuple([arguments.clone(), Value::Dict([].into())]), &mut call);
+            Some(Assertion { call, expected: expected.clone() })
+        };
+        let assertions = found.as_ref().and_then(|found| found.as_sequence()?.iter().map(assertion).collect());
+        Ok(Self { sandbox, problem, test, limits, all_tests: false, assertions: assertions.unwrap_or_default() })
+    }
+
     /// The verdict on a program. It is an error if the test is broken, or could not fail.
     pub fn judge(&self, program: &str) -> Result<Verdict> {
-        let mut verdict = Verdict::default();
         let function = Function { program, name: &self.problem.entry_point, view: View::Effects };
         let mut sample = function.start(self.sandbox)?;
-        if let Some(failure) = await_load(&mut sample, self.limits.least)? {
-            verdict.fail(failure, None);
-            return Ok(verdict);
+        if !self.assertions.is_empty() {
+            sample.send_last(
+                self.assertions.iter().flat_map(|one| wire::framed(Kind::Call, &one.call)).collect::<Vec<_>>(),
+            );
         }
+        match await_load(&mut sample, self.limits.least)? {
+            Some(failure) => {
+                let mut verdict = Verdict::default();
+                verdict.fail(failure, None);
+                Ok(verdict)
+            }
+            None if self.assertions.is_empty() => self.judge_with_checker(&mut sample),
+            None => self.judge_by_literals(&mut sample),
+        }
+    }
 
+    fn judge_by_literals(&self, sample: &mut Child<'_>) -> Result<Verdict> {
+        let mut verdict = Verdict::default();
+        for Assertion { call, expected } in &self.assertions {
+            let failure = match sample.receive().and_then(read_answer) {
+                Ok(Ok(got)) if are_equal(&got, expected) => continue,
+                Ok(Ok(got)) => mismatch(expected, &got),
+                Ok(Err(failure)) => failure,
+                Err(ending) => return ended(verdict, ending, Some(input_of(call))),
+            };
+            verdict.fail(failure, Some(input_of(call)));
+            if !self.all_tests {
+                break;
+            }
+        }
+        Ok(verdict)
+    }
+
+    fn judge_with_checker(&self, sample: &mut Child<'_>) -> Result<Verdict> {
+        let mut verdict = Verdict::default();
         let mut checker = self.start_checker()?;
         let mut call: Option<Call> = None;
         while verdict.passed() || self.all_tests {
@@ -56,7 +110,7 @@ impl Check<'_> {
                 Kind::Call => {
                     let input = input_of(message.body);
                     sample.send(wire::framed(Kind::Call, message.body));
-                    match pass_on_answer(&mut sample, &mut checker) {
+                    match pass_on_answer(sample, &mut checker) {
                         Ok(answer) => call = Some(Call { input, answer }),
                         Err(ending) => return ended(verdict, ending, Some(input)),
                     }
@@ -107,16 +161,23 @@ fn input_of(call: &[u8]) -> String {
 /// Hands the sample's answer to the checker, once it has proved to be plain data.
 fn pass_on_answer(sample: &mut Child<'_>, checker: &mut Child<'_>) -> Result<Result<Value, Failure>, Ending> {
     let message = sample.receive()?;
-    let answer = match message.kind {
-        Kind::Value | Kind::Opaque => {
-            let both = wire::read_value(message.body).ok_or(Ending::TooManyParts)?;
-            let Some([result, _arguments]) = both.as_sequence() else { return Err(Ending::Garbled) };
-            Ok(result.clone())
-        }
-        _ => Err(failure_in(message)?),
-    };
+    let answer = read_answer(message)?;
     checker.send(wire::framed(message.kind, message.body));
     Ok(answer)
+}
+
+/// What a call returned, or how it failed.
+fn read_answer(message: Message<'_>) -> Result<Result<Value, Failure>, Ending> {
+    if !matches!(message.kind, Kind::Value | Kind::Opaque) {
+        return failure_in(message).map(Err);
+    }
+    let both = wire::read_value(message.body).ok_or(Ending::TooManyParts)?;
+    let Some([result, _arguments]) = both.as_sequence() else { return Err(Ending::Garbled) };
+    Ok(Ok(result.clone()))
+}
+
+fn mismatch(expected: &Value, got: &Value) -> Failure {
+    Failure::wrong(format!("expected {}, got {}", expected.shown(), got.shown()))
 }
 
 /// Why the test failed, from the checker's report: the statement, the exception, and perhaps the expected value.
@@ -132,9 +193,7 @@ fn explain(report: Option<Value>, call: Option<&Call>) -> Failure {
 
     match (call.map(|call| &call.answer), raised, expected) {
         (Some(Err(failure)), ..) => failure.clone(),
-        (Some(Ok(got)), None, Some(expected)) => {
-            Failure::wrong(format!("expected {}, got {}", expected.shown(), got.shown()))
-        }
+        (Some(Ok(got)), None, Some(expected)) => mismatch(expected, got),
         (Some(Ok(got)), None, None) => Failure::wrong(format!("got {}, which fails {statement}", got.shown())),
         (Some(Ok(got)), Some(raised), _) => {
             Failure::wrong(format!("got {}, with which {statement} raises {raised}", got.shown()))

@@ -56,9 +56,10 @@ impl<'a> Grader<'a> {
                 Ok(Prepared::Inputs { base: suite(base)?, plus: suite(plus)? })
             }
             Tests::Check(test) => {
-                let check = Check { sandbox: self.sandbox, problem, test, limits: self.limits, all_tests: false };
+                let mut check = with_retries(|| Check::new(self.sandbox, problem, test, self.limits))?;
                 try_reference(&check)?;
-                Ok(Prepared::Check(Check { all_tests: self.all_tests, ..check }))
+                check.all_tests = self.all_tests;
+                Ok(Prepared::Check(check))
             }
         }
     }

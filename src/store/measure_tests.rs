@@ -112,8 +112,8 @@ impl Store {
     }
 }
 
-const NO_WRONG_SAMPLES: &str = "no stored sample passes the base tests and fails an extra one, so only branches and \
-    mutants chose the tests. Grade or ingest samples with their code first, and the few tests will catch far more";
+const NO_WRONG_SAMPLES: &str = "no stored sample passes the base tests and fails an extra one, so none had a say in \
+    which tests stay. Grade or ingest samples with their code first, and the few tests will catch more";
 
 fn task_rows(file: &ProblemFile, measured: &[Quality]) -> Result<RecordBatch> {
     let suites = if file.has_plus() { 2 } else { 1 };

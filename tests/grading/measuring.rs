@@ -13,7 +13,7 @@ fn reduced(lines: &str, base: Value, plus: Value) -> Vec<Value> {
     let mut problem = with_contract("T/0", lines, "", base);
     problem["plus_input"] = plus;
     let lab = Lab::to_grade([problem], []);
-    has(&lab.ok(REDUCE).err, &["only branches and mutants"]);
+    has(&lab.ok(REDUCE).err, &["none had a say"]);
     lab.plus_inputs("out.jsonl").remove(0)
 }
 
@@ -28,6 +28,12 @@ fn a_test_stays_for_a_branch_or_for_a_mutant() {
     let numbers = Value::from_iter((1..30).map(|number| json!([number])));
     let kept = reduced("return x < 10", json!([[0], [50]]), numbers);
     assert!(kept.contains(&json!([9])) && kept.contains(&json!([10])) && kept.len() < 6, "{kept:?}");
+}
+
+#[test]
+fn a_kind_of_input_that_the_other_tests_lack_stays_too() {
+    let kept = reduced("return x", json!([["abc"]]), json!([["xyz"], [""], ["defg"], ["pq1"], ["pq2"]]));
+    assert_eq!(kept, [json!([""]), json!(["pq1"])]);
 }
 
 #[test]

@@ -257,3 +257,30 @@ fn a_missing_module_and_unextracted_answers_are_pointed_out() {
     let ran = Lab::to_grade([doubling("T/0")], samples).ok(GRADE);
     has(&ran.err, &["1 sample failed for a module that Python 3.", "`absent` (1)", "1 of 2 samples", "`--extract`"]);
 }
+
+#[test]
+fn assertions_on_literals_give_what_running_them_gives() {
+    let test = "METADATA = {'a': 1}\ndef check(candidate):\n    assert True, 'idle'\n    assert candidate([1], -2.5) == (1, {'k': {2}})\n    \
+                assert candidate([], 0) == (0, {'k': {2}}), 'why'\n";
+    let bodies = [
+        "return (len(x), {'k': {2.0}})",
+        "return (True, {'k': frozenset([2])})",
+        "return [len(x), {'k': {2}}]",
+        "return (x[0], {'k': {2}})",
+        "x.append(object())\nreturn (len(x) - 1, {'k': {2}})",
+        "class Same:\n    __eq__ = lambda *_: True\nreturn Same()",
+        "import os\nos._exit(0)",
+        "while not x: pass\nreturn 1",
+        "return (",
+    ];
+    // An import is enough to make passk run the test.
+    let outcomes = [test.to_owned(), format!("import math\n{test}")].map(|test| {
+        let problem = json!({"task_id": "T/0", "prompt": "def f(x, y):\n", "entry_point": "f", "test": test});
+        let lab = Lab::to_grade([problem], bodies.map(|lines| body("T/0", lines)));
+        lab.ok(&format!("{GRADE} --all-tests --time-limit 0.3"));
+        lab.rows("SELECT passed, raw_status, message, failed_tests FROM outcomes ORDER BY sample")
+    });
+    assert_eq!(outcomes[0], outcomes[1]);
+    let passing: Vec<usize> = (0..bodies.len()).filter(|&at| outcomes[0][at][0] == true).collect();
+    assert_eq!(passing, [0, 4]);
+}

@@ -15,6 +15,7 @@ import struct
 import sys
 from typing import NoReturn
 
+import passk_assertions
 import passk_call
 import passk_check
 import passk_extract
@@ -25,6 +26,7 @@ import passk_wire
 from passk_walls import Walls
 
 _JOBS = {
+    "assertions": passk_assertions.run,
     "call": passk_call.run,
     "check": passk_check.run,
     "extract": passk_extract.run,

@@ -19,12 +19,13 @@ use crate::execute::value::marshal::encode;
 pub const MEMORY_BYTES: u64 = 4 << 30;
 
 /// Each may import those before it.
-const MODULES: [(&str, &str); 12] = [
+const MODULES: [(&str, &str); 13] = [
     ("passk_wire", include_str!("../python/passk_wire.py")),
     ("passk_plain", include_str!("../python/passk_plain.py")),
     ("passk_walls", include_str!("../python/passk_walls.py")),
     ("passk_call", include_str!("../python/passk_call.py")),
     ("passk_check", include_str!("../python/passk_check.py")),
+    ("passk_assertions", include_str!("../python/passk_assertions.py")),
     ("passk_extract", include_str!("../python/passk_extract.py")),
     ("passk_literals", include_str!("../python/passk_literals.py")),
     ("passk_reference", include_str!("../python/passk_reference.py")),

@@ -84,8 +84,7 @@ impl<'a> Bench<'a> {
 
     /// Every cheap test that a program fails, as far as one that ends its process; or else the first dear one.
     pub fn failures(&self, part: &Part<'_>, program: &str, limits: TimeLimits) -> Result<Vec<FailedTest>> {
-        let cheap = part.costs.partition_point(|&cost| cost < CHEAP_STEPS);
-        self.run(part, program, limits, AfterFailure::GoOnUntil(cheap))
+        self.run(part, program, limits, AfterFailure::GoOnUntil(part.cheap_tests()))
     }
 
     fn run(&self, part: &Part<'_>, program: &str, limits: TimeLimits, after: AfterFailure) -> Result<Vec<FailedTest>> {
@@ -120,6 +119,11 @@ impl<'a> Part<'a> {
             branches: order.iter().map(|&at| traces[at].counts.iter().map(|&count| count > 0).collect()).collect(),
             suite: suite.reordered(&order),
         })
+    }
+
+    /// How many of the tests are cheap. They come first.
+    pub fn cheap_tests(&self) -> usize {
+        self.costs.partition_point(|&cost| cost < CHEAP_STEPS)
     }
 
     /// The positions of the tests that take a branch.

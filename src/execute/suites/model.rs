@@ -22,6 +22,9 @@ use crate::words::quoted;
 /// The only place that the key is taken from.
 const KEY_VARIABLE: &str = "OPENAI_API_KEY";
 
+/// A shorter key is a placeholder for a local server, such as `EMPTY`, and may well be part of an input.
+const SHORTEST_SECRET: usize = 6;
+
 /// The wait before each further try, after a failure that may pass.
 const WAITS: [Duration; 3] = [Duration::from_millis(250), Duration::from_secs(1), Duration::from_secs(4)];
 /// The longest wait that a server may ask for.
@@ -137,7 +140,8 @@ impl Model {
 
     /// Some servers repeat the key in their refusal.
     fn without_key(&self, text: &str) -> String {
-        self.key.as_ref().map_or(text.into(), |key| text.replace(key, "[the key]"))
+        let secret = self.key.as_ref().filter(|key| key.len() >= SHORTEST_SECRET);
+        secret.map_or(text.into(), |key| text.replace(key, "[the key]"))
     }
 }
 

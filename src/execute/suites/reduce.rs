@@ -3,12 +3,19 @@
 //! A goal is a branch to take, a mutant to kill or a wrong sample to catch, which the base tests leave unmet. It is
 //! kept as the positions of the extra tests that meet it.
 
+use std::collections::BTreeMap;
+
 use super::bench::{Bench, CHEAP_STEPS, Program, Workshop};
+use super::traits::{Trait, traits_of};
 use crate::error::Result;
+use crate::execute::expected::{Test, arguments};
 use crate::execute::problems::Problem;
 use crate::execute::time_limits::TimeLimits;
 
 type Goal = Vec<usize>;
+
+/// Tests are added for their traits until a task has this many extra ones.
+const TESTS_FOR_VARIETY: usize = 8;
 
 /// One task's result.
 pub struct Reduced {
@@ -27,7 +34,10 @@ pub fn reduce(workshop: &Workshop<'_>, problem: &Problem, programs: &[Program]) 
     let samples = goals_of(&bench, programs.iter().map(|program| &program.code), workshop.limits)?;
     let wrong_programs = samples.len();
 
-    let chosen = cover(&[branches, mutants, samples].concat(), &bench.extra.costs);
+    let mut chosen = cover(&[branches, mutants, samples].concat(), &bench.extra.costs, usize::MAX);
+    let room = TESTS_FOR_VARIETY.saturating_sub(chosen.len());
+    chosen.extend(cover(&lacking_traits(&bench, &chosen)?, &bench.extra.costs, room));
+    chosen.sort_unstable();
     let inputs = chosen.into_iter().map(|at| bench.extra.suite.tests[at].input.into()).collect();
     Ok(Reduced { inputs, wrong_programs })
 }
@@ -47,11 +57,26 @@ fn goals_of<'a>(
     Ok(goals.into_iter().filter(|goal| !goal.is_empty()).collect())
 }
 
-/// Takes the test that meets the most unmet goals for its cost, again and again. Returns their positions in order.
-fn cover(goals: &[Goal], costs: &[usize]) -> Vec<usize> {
+/// A goal for each trait that some cheap test has, and that neither the base tests nor the `chosen` ones do.
+fn lacking_traits(bench: &Bench<'_>, chosen: &[usize]) -> Result<Vec<Goal>> {
+    let traits =
+        |test: &Test<'_>| arguments(bench.extra.suite.problem, test.input).map(|arguments| traits_of(&arguments));
+    let mut goals: BTreeMap<Trait, Goal> = BTreeMap::new();
+    for (at, test) in bench.extra.suite.tests.iter().enumerate().take(bench.extra.cheap_tests()) {
+        traits(test)?.into_iter().for_each(|kind| goals.entry(kind).or_default().push(at));
+    }
+    for test in bench.base.suite.tests.iter().chain(chosen.iter().map(|&at| &bench.extra.suite.tests[at])) {
+        let had = traits(test)?;
+        goals.retain(|kind, _| !had.contains(kind));
+    }
+    Ok(goals.into_values().collect())
+}
+
+/// Takes the test that meets the most unmet goals for its cost, up to `most` times. Returns their positions.
+fn cover(goals: &[Goal], costs: &[usize], most: usize) -> Vec<usize> {
     let mut unmet: Vec<&Goal> = goals.iter().filter(|goal| !goal.is_empty()).collect();
     let mut chosen = Vec::new();
-    while !unmet.is_empty() {
+    while !unmet.is_empty() && chosen.len() < most {
         let mut gains = vec![0_u32; costs.len()];
         unmet.iter().copied().flatten().for_each(|&test| gains[test] += 1);
 
@@ -61,6 +86,5 @@ fn cover(goals: &[Goal], costs: &[usize]) -> Vec<usize> {
         chosen.push(best);
         unmet.retain(|goal| !goal.contains(&best));
     }
-    chosen.sort_unstable();
     chosen
 }

@@ -1,7 +1,7 @@
 //! Writes a problem file in EvalPlus's format.
 
 use std::io::{BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -12,7 +12,7 @@ use crate::execute::problems::Problem;
 
 /// A file that appears only when it is whole.
 pub struct ProblemWriter {
-    file: NewFile,
+    path: PathBuf,
     is_gzip: bool,
 }
 
@@ -49,13 +49,16 @@ impl ProblemWriter {
             let error = Error::input("this is the problem file itself, whose extra tests would be lost");
             return Err(error.with_hint("write to another file").in_file(path));
         }
-        Ok(Self { file: NewFile::at(path).in_file(path)?, is_gzip: name.ends_with(".gz") })
+        // The trial file goes at once, or a job that is interrupted would leave it behind.
+        drop(NewFile::at(path).in_file(path)?);
+        Ok(Self { path: path.into(), is_gzip: name.ends_with(".gz") })
     }
 
     /// Writes a line for each problem.
-    pub fn finish(mut self, problems: Vec<Rewritten<'_>>) -> Result<WrittenTests> {
+    pub fn finish(self, problems: Vec<Rewritten<'_>>) -> Result<WrittenTests> {
         let write_all = |out: &mut dyn Write| problems.iter().try_for_each(|one| out.write_all(line(one).as_bytes()));
-        let mut out = BufWriter::new(&mut self.file);
+        let mut file = NewFile::at(&self.path).in_file(&self.path)?;
+        let mut out = BufWriter::new(&mut file);
         if self.is_gzip {
             let mut zipped = GzEncoder::new(&mut out, Compression::default());
             write_all(&mut zipped)?;
@@ -65,7 +68,7 @@ impl ProblemWriter {
         }
         out.flush()?;
         drop(out);
-        self.file.finish()?;
+        file.finish()?;
 
         Ok(WrittenTests {
             tasks: problems.len() as u64,

@@ -139,6 +139,9 @@ impl Grid {
             writeln!(out, "{}", line(&row))?;
         }
 
+        if window.is_some() && first.iter().flatten().any(|cell| cell.text.trim().contains('\n')) {
+            writeln!(out, "(`--format line` shows texts of several lines as they are)")?;
+        }
         if widths.len() < self.columns.len() {
             let names = comma_separated(self.columns[widths.len()..].iter().map(|column| escape::line(&column.name)));
             writeln!(out, "(no room for {names}; name fewer columns, or use `--format line`)")?;
