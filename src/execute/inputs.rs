@@ -48,18 +48,19 @@ impl Trial<'_> {
     /// The suite's verdict.
     pub fn judge(&self, program: &str) -> Result<Verdict> {
         let mut verdict = Verdict::default();
-        for (test, failure) in self.failures(program)? {
+        for (test, failure) in self.failures(program, 0)? {
             verdict.fail(failure, test.map(|at| as_stored(&self.suite.tests[at])));
         }
         Ok(verdict)
     }
 
-    /// The failures in order. One process runs all the tests, so a program's globals last from one to the next.
-    pub fn failures(&self, program: &str) -> Result<Vec<FailedTest>> {
+    /// The failures from the test at `start` on. One process runs them all, so a program's globals last from one to
+    /// the next.
+    pub fn failures(&self, program: &str, start: usize) -> Result<Vec<FailedTest>> {
         let suite_limit = self.limits.suite(self.suite.tests.iter().map(|test| test.reference_time));
         let mut failures = Vec::new();
         let mut spent = Duration::ZERO;
-        let mut next = Some(0);
+        let mut next = Some(start);
 
         while let Some(first) = next.filter(|&first| first < self.suite.tests.len() && spent <= suite_limit) {
             let mut child = self.suite.function(program).start(self.sandbox)?;

@@ -23,7 +23,7 @@ fn the_readme_grades_two_models_that_change_places() {
     let lab = Lab::new();
     crate::support::copy_folder(&project("data/grading"), &lab.path("data/grading"));
     let ran = lab.ok(&format!("grade data/{line}"));
-    has(&readme, &ran.out.lines().filter(|line| line.contains('[')).collect::<Vec<_>>());
+    has(&ran.out, &["   1  careful", "   2  hasty"]);
     assert_eq!(lab.totals(), "5/10/10 5/10/3 5/10/8 5/10/8");
     lab.expect("SELECT count(*) FROM ranking_flips(1)", json!([[1]]));
 }

@@ -63,6 +63,17 @@ fn stored_wrong_samples_choose_tests_unless_their_run_is_left_out() {
 }
 
 #[test]
+fn a_sample_that_is_only_slow_is_judged_on_its_whole_time() {
+    let sleeper = |seconds: &str| body("T/0", &format!("import time\ntime.sleep({seconds})\nreturn x"));
+    let samples = [sleeper("0.6 if x == 5 else 0"), sleeper("99 if x == 5 else 0"), sleeper("99 if x > 4 else 0")];
+    let lab = Lab::to_grade([problem("T/0", "x", json!([[1]]), json!([[5], [777]]))], samples);
+    lab.lines("base.jsonl", [problem("T/0", "x", json!([[1]]), json!([]))]);
+    lab.ok("grade s.jsonl --problems base.jsonl");
+    let plus = &values(&lab.ok(&format!("{QUALITY} --time-limit 1.5 --format json")).out)[1];
+    assert_eq!([&plus[9], &plus[10]], [0, 2]);
+}
+
+#[test]
 fn quality_counts_each_suite_and_keeps_slowness_apart() {
     let mut task = with_contract("T/0", "if x < 0:\n    return -x\nreturn x", "", json!([[1], [2]]));
     task["plus_input"] = json!([[-3]]);

@@ -12,6 +12,7 @@ use crate::execute::problems::Problem;
 use crate::execute::sandbox::Sandbox;
 use crate::execute::time_limits::TimeLimits;
 use crate::execute::value::Value;
+use crate::execute::verdict::Cause;
 use crate::pool::Pool;
 
 /// A test that costs more is dear. Its branches are those of its first so many steps.
@@ -79,18 +80,40 @@ impl<'a> Bench<'a> {
 
     /// Whether a program fails any test of a part.
     pub fn fails(&self, part: &Part<'_>, program: &str, limits: TimeLimits) -> Result<bool> {
-        Ok(!self.run(part, program, limits, AfterFailure::Stop)?.is_empty())
+        Ok(!self.run(part, program, limits, AfterFailure::Stop, 0)?.is_empty())
     }
 
-    /// Every cheap test that a program fails, as far as one that ends its process; or else the first dear one.
+    /// Every cheap test that a program fails, as far as one that it is slow on; or else one dear test that it fails.
     pub fn failures(&self, part: &Part<'_>, program: &str, limits: TimeLimits) -> Result<Vec<FailedTest>> {
-        self.run(part, program, limits, AfterFailure::GoOnUntil(part.cheap_tests()))
+        let through_the_cheap = AfterFailure::GoOnUntil(part.cheap_tests());
+        if limits.least <= self.mutant_limits.least {
+            return self.run(part, program, limits, through_the_cheap, 0);
+        }
+
+        // A slow program could spend a minute on ever larger inputs before it passed a limit. So it first gets little
+        // time, and if that shows nothing but slowness, the whole time for the largest inputs.
+        let mut found = self.run(part, program, self.mutant_limits, through_the_cheap, 0)?;
+        let is_slow = found.pop_if(|(_, failure)| failure.cause == Cause::TimeLimit).is_some();
+        if is_slow && found.is_empty() {
+            found = self.run(part, program, limits, AfterFailure::Stop, part.cheap_tests().saturating_sub(1))?;
+        }
+        if is_slow && found.is_empty() {
+            found = self.run(part, program, limits, through_the_cheap, 0)?;
+        }
+        Ok(found)
     }
 
-    fn run(&self, part: &Part<'_>, program: &str, limits: TimeLimits, after: AfterFailure) -> Result<Vec<FailedTest>> {
-        let sandbox = self.workshop.sandbox;
-        let trial = Trial { sandbox, shelf: &self.shelf, suite: &part.suite, limits, after_failure: after };
-        with_retries(|| trial.failures(program))
+    fn run(
+        &self,
+        part: &Part<'_>,
+        program: &str,
+        limits: TimeLimits,
+        after_failure: AfterFailure,
+        start: usize,
+    ) -> Result<Vec<FailedTest>> {
+        let trial =
+            Trial { sandbox: self.workshop.sandbox, shelf: &self.shelf, suite: &part.suite, limits, after_failure };
+        with_retries(|| trial.failures(program, start))
     }
 }
 
