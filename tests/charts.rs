@@ -138,6 +138,7 @@ fn any_query_is_drawn_as_lines_points_or_bars() {
 #[test]
 fn ticks_are_distinct_at_any_size() {
     let lab = Lab::new();
+    let across = Regex::new(r#"text-anchor="middle" class="tick">([^<]*)"#).unwrap();
     for (low, high, flags, first) in [
         ("0", "3000000", "", "0"),
         ("1000000001", "1000000004", "", "1000000001"),
@@ -150,7 +151,6 @@ fn ticks_are_distinct_at_any_size() {
             .ok(format!("plot --sql {{FROM (VALUES ({low}, 0.5), ({high}, 0.5)) AS t(x, y)}} --x x --y y {flags}")
                 .trim())
             .out;
-        let across = Regex::new(r#"text-anchor="middle" class="tick">([^<]*)"#).unwrap();
         let ticks: Vec<&str> = across.captures_iter(&svg).map(|found| found.get(1).unwrap().as_str()).collect();
         assert!(ticks[0] == first && ticks.len() >= 3 && !svg.contains("NaN"), "{ticks:?}");
         assert_eq!(ticks.iter().collect::<HashSet<_>>().len(), ticks.len(), "{ticks:?}");
