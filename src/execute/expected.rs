@@ -60,7 +60,8 @@ impl Shelf {
         Ok(Self { file: scratch_file(folder)?, length: AtomicU64::new(0) })
     }
 
-    fn keep(&self, bytes: &[u8]) -> Result<Piece> {
+    /// Holds a short result, and writes a long one.
+    pub fn keep(&self, bytes: &[u8]) -> Result<Piece> {
         if bytes.len() <= HELD_BYTES {
             return Ok(Piece::Held(bytes.into()));
         }
@@ -101,6 +102,10 @@ pub struct Suite<'a> {
     /// A message for each test.
     pub calls: Arc<[u8]>,
     pub tests: Vec<Test<'a>>,
+    /// The problem's own, from which each test's follows.
+    pub tolerance: f64,
+    /// Whether the archive has the reference's results.
+    pub is_archived: bool,
 }
 
 impl<'a> Suite<'a> {
@@ -114,7 +119,12 @@ impl<'a> Suite<'a> {
             calls.extend(wire::message(Kind::Call, &Value::tuple(arguments)));
             tests.push(Test { input, call_at, expected: Vec::new(), tolerance, reference_time: Duration::ZERO });
         }
-        Ok(Self { problem, oracle: Oracle::of(problem), calls: calls.into(), tests })
+        Ok(Self { problem, oracle: Oracle::of(problem), calls: calls.into(), tests, tolerance, is_archived: false })
+    }
+
+    /// How long the reference took on all the inputs.
+    pub fn reference_time(&self) -> Duration {
+        self.tests.iter().map(|test| test.reference_time).sum()
     }
 
     /// The same tests in another order. `order` has the old position of each.

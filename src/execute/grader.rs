@@ -3,11 +3,13 @@
 use std::path::Path;
 use std::time::Duration;
 
+use super::archive::Archive;
 use super::calls::{ask, with_retries};
 use super::check::Check;
 use super::expected::{Shelf, Suite, failing_reference};
 use super::inputs::{AfterFailure, Trial};
 use super::problems::{Problem, Tests};
+use super::references::Rules;
 use super::sandbox::Sandbox;
 use super::time_limits::TimeLimits;
 use super::value::Value;
@@ -18,6 +20,7 @@ use crate::error::{Error, Result};
 pub struct Grader<'a> {
     sandbox: &'a Sandbox,
     shelf: Shelf,
+    archive: Archive,
     limits: TimeLimits,
     all_tests: bool,
 }
@@ -32,7 +35,7 @@ impl Prepared<'_> {
     /// How long the reference took on all the inputs.
     pub fn reference_time(&self) -> Duration {
         match self {
-            Self::Inputs { base, plus } => base.tests.iter().chain(&plus.tests).map(|test| test.reference_time).sum(),
+            Self::Inputs { base, plus } => base.reference_time() + plus.reference_time(),
             Self::Check(_) => Duration::ZERO,
         }
     }
@@ -40,17 +43,20 @@ impl Prepared<'_> {
 
 impl<'a> Grader<'a> {
     /// Long expected results go to the disk of `scratch_folder`.
-    pub fn new(sandbox: &'a Sandbox, limits: TimeLimits, all_tests: bool, scratch_folder: &Path) -> Result<Self> {
-        Ok(Self { sandbox, shelf: Shelf::new(scratch_folder)?, limits, all_tests })
+    pub fn new(rules: &'a Rules, archive: Archive, scratch_folder: &Path) -> Result<Self> {
+        let Rules { ref sandbox, limits, all_tests, .. } = *rules;
+        Ok(Self { sandbox, shelf: Shelf::new(scratch_folder)?, archive, limits, all_tests })
     }
 
-    /// Runs the problem's reference. It is an error if that fails.
+    /// Runs the problem's reference, unless the archive has its results. It is an error if that fails.
     pub fn prepare(&self, problem: &'a Problem) -> Result<Prepared<'a>> {
         match &problem.tests {
             Tests::Inputs { base, plus, tolerance } => {
                 let suite = |inputs: &'a [Box<str>]| -> Result<Suite<'a>> {
                     let mut suite = Suite::new(problem, inputs.iter().map(|input| &**input), *tolerance)?;
-                    with_retries(|| suite.ask_reference(self.sandbox, self.limits, &self.shelf))?;
+                    if !self.archive.recall(&mut suite, &self.shelf)? {
+                        with_retries(|| suite.ask_reference(self.sandbox, self.limits, &self.shelf))?;
+                    }
                     Ok(suite)
                 };
                 Ok(Prepared::Inputs { base: suite(base)?, plus: suite(plus)? })
@@ -64,11 +70,18 @@ impl<'a> Grader<'a> {
         }
     }
 
+    /// Leaves a slow reference's results for later jobs.
+    pub fn archive(&self, prepared: &mut Prepared<'_>) -> Result<()> {
+        let Prepared::Inputs { base, plus } = prepared else { return Ok(()) };
+        self.archive.keep(base, &self.shelf)?;
+        self.archive.keep(plus, &self.shelf)
+    }
+
     /// The verdicts on a program. Where the machine keeps failing they say so.
     pub fn grade(&self, prepared: &Prepared<'_>, program: &str) -> Grade {
         let or_fault = |judged: Result<Verdict>| judged.unwrap_or_else(|error| Verdict::fault(&error));
         let judge = |suite: &Suite<'_>| {
-            let Self { sandbox, ref shelf, limits, all_tests } = *self;
+            let Self { sandbox, ref shelf, limits, all_tests, .. } = *self;
             let after_failure = if all_tests { AfterFailure::GoOn } else { AfterFailure::Stop };
             or_fault(with_retries(|| Trial { sandbox, shelf, suite, limits, after_failure }.judge(program)))
         };

@@ -129,6 +129,7 @@ impl<'a> Job<'a> {
 
         references.prepare(due.iter().map(|&at| self.distinct[at].problem).collect(), share.pool, share.progress)?;
         before_samples()?;
+        references.archive()?;
         let fresh = self.grade(references, &due, share)?;
 
         // Other shards have gone on meanwhile.

@@ -3,13 +3,15 @@
 //!
 //! 1. `problems` and `samples` read the two files.
 //! 2. `job` finds the distinct programs, and leaves out those that its `journal` has a verdict for.
-//! 3. `references` has each problem's reference run, and `expected` keeps what it returns.
+//! 3. `references` has each problem's reference run, and `expected` keeps what it returns. The `archive` has that
+//!    from earlier jobs for slow ones.
 //! 4. `inputs` runs each program on the same inputs, and `oracle` compares the results. For a problem in human-eval's
 //!    format `check` runs the assertions instead.
 //! 5. All of that code runs in the `sandbox`, and nothing comes back from it but a plain `value`.
 //!
 //! `suites` uses the same parts to make, shrink and measure the tests themselves.
 
+mod archive;
 mod calls;
 mod check;
 mod expected;

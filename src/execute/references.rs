@@ -2,8 +2,9 @@
 //! number of jobs.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use super::archive::Archive;
 use super::grader::{Grader, Prepared};
 use super::problems::ProblemFile;
 use super::sandbox::Sandbox;
@@ -29,9 +30,9 @@ pub struct References<'a> {
 }
 
 impl<'a> References<'a> {
-    /// Runs nothing yet. Long results will go to the disk of `scratch_folder`.
-    pub fn new(problems: &'a ProblemFile, rules: &'a Rules, scratch_folder: &Path) -> Result<Self> {
-        let grader = Grader::new(&rules.sandbox, rules.limits, rules.all_tests, scratch_folder)?;
+    /// Runs nothing yet. Long results will go to the disk of `scratch_folder`, and slow ones to the folder `archive`.
+    pub fn new(problems: &'a ProblemFile, rules: &'a Rules, archive: PathBuf, scratch_folder: &Path) -> Result<Self> {
+        let grader = Grader::new(rules, Archive::new(archive, rules), scratch_folder)?;
         Ok(Self { problems, grader, prepared: HashMap::new() })
     }
 
@@ -48,5 +49,10 @@ impl<'a> References<'a> {
         })?;
         self.prepared.extend(fresh);
         Ok(())
+    }
+
+    /// Leaves the slow references' results for later jobs.
+    pub fn archive(&mut self) -> Result<()> {
+        self.prepared.values_mut().try_for_each(|prepared| self.grader.archive(prepared))
     }
 }

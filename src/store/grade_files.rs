@@ -9,7 +9,6 @@ use crate::decode::input::Input;
 use crate::error::{Error, InFile, Result};
 use crate::execute::job::Job;
 use crate::execute::problems::ProblemFile;
-use crate::execute::references::References;
 use crate::execute::samples::{FIELDS, UngradedSample, read_samples};
 use crate::execute::verdict::Grade;
 use crate::ingest::formats::facts::RunFields;
@@ -58,7 +57,7 @@ impl Store {
             found.files.extend(files.iter().map(|file| file.graded(&problems, &mut grades)));
             Ok(found)
         };
-        let mut references = References::new(&problems, &rules, self.scratch_folder())?;
+        let mut references = self.references(&problems, &rules)?;
         let mut report =
             self.carry_out(&Grading { job: &job, options, ingest, files: &with_grades }, &mut references)?;
         report.warnings.extend(missing_tasks(&report, &problems));

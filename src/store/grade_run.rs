@@ -79,7 +79,7 @@ impl Store {
         }
         let problems = options.read_problems(problems, self.scratch_folder())?;
         let rules = options.rules(&problems)?;
-        let mut references = References::new(&problems, &rules, self.scratch_folder())?;
+        let mut references = self.references(&problems, &rules)?;
         let mut grade =
             |run: &str, options| self.grade_one_run(run, &problems, &rules, &mut references, suite, options);
 

@@ -26,6 +26,9 @@ use crate::words::{comma_separated, counted, quoted};
 /// The folder in a store that holds a folder for each unfinished job.
 const JOURNALS: &str = "grading";
 
+/// The folder within that one which holds slow references' results.
+const ARCHIVE: &str = "references";
+
 /// How to grade. The default is EvalPlus's rules, in the sandbox, on `python3`.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -106,6 +109,11 @@ pub(super) struct Grading<'a> {
 }
 
 impl Store {
+    /// The references of a problem file, none of which has run yet.
+    pub(super) fn references<'a>(&self, problems: &'a ProblemFile, rules: &'a Rules) -> Result<References<'a>> {
+        References::new(problems, rules, self.path.join(JOURNALS).join(ARCHIVE), self.scratch_folder())
+    }
+
     /// Grades what is due, and stores the verdicts if they are all there.
     pub(super) fn carry_out(&self, grading: &Grading<'_>, references: &mut References<'_>) -> Result<GradeReport> {
         let Grading { job, options, ingest, files } = grading;

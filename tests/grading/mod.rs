@@ -5,6 +5,7 @@ mod generating;
 mod jobs;
 mod measuring;
 mod model_seeds;
+mod references;
 mod refusals;
 mod stored_runs;
 mod verdicts;

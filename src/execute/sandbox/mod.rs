@@ -11,6 +11,7 @@ mod nursery;
 mod walls;
 pub mod wire;
 
+use std::fs;
 use std::path::Path;
 use std::sync::Mutex;
 use std::time::Duration;
@@ -23,6 +24,7 @@ use self::walls::Walls;
 use self::wire::{Exception, Kind};
 use super::value::Value;
 use crate::error::{Error, ErrorKind, Result};
+use crate::model::hash::sha256;
 use crate::pool::lock;
 use crate::progress::JobProgress;
 
@@ -57,6 +59,15 @@ impl Sandbox {
     /// False under `--no-sandbox`.
     pub fn has_walls(&self) -> bool {
         self.walls.is_some()
+    }
+
+    /// A hash that changes with the Python, its packages, and passk's own code in it.
+    pub fn identity(&self) -> String {
+        // Installing or removing a package changes the time of its folder.
+        let Interpreter { executable, version, search_path, .. } = &self.interpreter;
+        let changed = |folder: &String| fs::metadata(folder).and_then(|about| about.modified()).ok();
+        let times: Vec<_> = search_path.iter().map(changed).collect();
+        sha256(format!("{:?}", (executable, version, search_path, times, nursery::MODULES, self.has_walls())))
     }
 
     /// Starts a job: its name in passk_nursery.py, and its arguments. A failure here is never the job's fault.

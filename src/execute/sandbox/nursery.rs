@@ -19,7 +19,7 @@ use crate::execute::value::marshal::encode;
 pub const MEMORY_BYTES: u64 = 4 << 30;
 
 /// Each may import those before it.
-const MODULES: [(&str, &str); 13] = [
+pub const MODULES: [(&str, &str); 13] = [
     ("passk_wire", include_str!("../python/passk_wire.py")),
     ("passk_plain", include_str!("../python/passk_plain.py")),
     ("passk_walls", include_str!("../python/passk_walls.py")),
