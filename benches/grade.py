@@ -2,11 +2,12 @@
 """Race `passk grade` against EvalPlus or human-eval, cold, on the same samples and the same Python.
 
     python3 -m venv peers && peers/bin/pip install evalplus human-eval
-    grade.py BINARY --python peers/bin/python --problems FILE --samples FILE [--each N] [--without TASK,...]
+    grade.py BINARY --python peers/bin/python --problems FILE --samples FILE [--each N] [--without TASK,...] [--again]
 
 The problem file decides which peer runs. The peers have no sandbox of their own, so they run inside bubblewrap, with no
 network and nothing to write to but a scratch folder. CPU time is that of a whole process tree, and memory is the
-largest sum of its proportional set sizes. Exit status is 1 when passk is under `--target` times as fast.
+largest sum of its proportional set sizes. Exit status is 1 when passk is under `--target` times as fast when cold.
+`--again` then races a second job, for which both have what they kept of the references' results.
 """
 
 import argparse
@@ -87,9 +88,12 @@ def bubblewrap(work: Path) -> list[object]:
 def run_evalplus(work: Path, python: Path, dataset: str) -> tuple[Cost, Verdicts]:
     """With the least time limit of its master branch, which is passk's."""
     options = ["--dataset", dataset, "--samples", work / "samples.jsonl", "--min-time-limit", 4]
+    # Given results, it would not grade.
+    results = work / "samples_eval_results.json"
+    results.unlink(missing_ok=True)
     cost = measure(work, bubblewrap(work), [python, "-m", "evalplus.evaluate", *options])
     verdicts = {}
-    for task, samples in json.loads((work / "samples_eval_results.json").read_text())["eval"].items():
+    for task, samples in json.loads(results.read_text())["eval"].items():
         for number, sample in enumerate(samples):
             verdicts["base", task, number] = sample["base_status"] == "pass"
             verdicts["plus", task, number] = sample["base_status"] == sample["plus_status"] == "pass"
@@ -109,11 +113,32 @@ def run_human_eval(work: Path, python: Path) -> tuple[Cost, Verdicts]:
 
 def run_passk(work: Path, binary: Path, python: Path) -> tuple[Cost, Verdicts]:
     passk: list[object] = [binary, "--store", work / "store"]
-    grade = ["grade", work / "samples.jsonl", "--problems", work / "problems.jsonl", "--python", python]
+    grade = ["grade", work / "samples.jsonl", "--problems", work / "problems.jsonl", "--python", python, "--replace"]
     cost = measure(work, [], [*passk, *grade])
     query = [*passk, "sql", "SELECT suite, task_id, sample, passed FROM outcomes", "--format", "csv"]
     rows = list(csv.reader(subprocess.check_output(list(map(str, query)), text=True).splitlines()))[1:]
     return cost, {(suite, task, int(number)): passed == "true" for suite, task, number, passed in rows}
+
+
+def race(work: Path, binary: Path, python: Path, problem: dict[str, Any]) -> float:
+    """Prints what each grader takes, and where they differ. Returns how many times as fast passk is."""
+    ours, our_verdicts = run_passk(work, binary, python)
+    if "base_input" in problem:
+        theirs, their_verdicts = run_evalplus(work, python, problem["task_id"].split("/")[0].lower())
+    else:
+        theirs, their_verdicts = run_human_eval(work, python)
+
+    for name, cost in ("peer", theirs), ("passk", ours):
+        print(
+            f"{name:6}{cost.cpu_seconds:8.1f} s of CPU{cost.wall_seconds:8.1f} s on the wall{cost.mebibytes:7.0f} MiB"
+        )
+    ratio = theirs.cpu_seconds / ours.cpu_seconds
+    print(f"{ratio:.2f} times as fast, in {ours.mebibytes / theirs.mebibytes:.0%} of the memory")
+    differing = [(key, passed) for key, passed in their_verdicts.items() if our_verdicts[key] != passed]
+    print(f"{len(differing)} of {len(their_verdicts)} verdicts differ", flush=True)
+    for key, passed in differing:
+        print(*key, "passes only in", "the peer" if passed else "passk")
+    return ratio
 
 
 def main() -> None:
@@ -124,6 +149,7 @@ def main() -> None:
     parser.add_argument("--each", type=int, default=10, help="the most samples of one task")
     parser.add_argument("--without", default="", help="the numbers of tasks to leave out, with commas between them")
     parser.add_argument("--target", type=float, default=1)
+    parser.add_argument("--again", action="store_true", help="race a second job too")
     args = parser.parse_args()
 
     left_out = args.without.split(",")
@@ -133,27 +159,15 @@ def main() -> None:
     samples = [sample for sample in samples if sample["task_id"] in tasks]
     problems = [problem for problem in problems if problem["task_id"] in tasks]
 
+    print(f"{len(samples)} samples of {len(problems)} tasks")
     with tempfile.TemporaryDirectory() as folder:
-        work, python = Path(folder), args.python.absolute()
+        work, binary, python = Path(folder), args.binary.resolve(), args.python.absolute()
         write_lines(work / "samples.jsonl", samples)
         write_lines(work / "problems.jsonl", problems)
-        ours, our_verdicts = run_passk(work, args.binary.resolve(), python)
-        if "base_input" in problems[0]:
-            theirs, their_verdicts = run_evalplus(work, python, problems[0]["task_id"].split("/")[0].lower())
-        else:
-            theirs, their_verdicts = run_human_eval(work, python)
-
-    print(f"{len(samples)} samples of {len(problems)} tasks")
-    for name, cost in ("peer", theirs), ("passk", ours):
-        print(
-            f"{name:6}{cost.cpu_seconds:8.1f} s of CPU{cost.wall_seconds:8.1f} s on the wall{cost.mebibytes:7.0f} MiB"
-        )
-    ratio = theirs.cpu_seconds / ours.cpu_seconds
-    print(f"{ratio:.2f} times as fast, in {ours.mebibytes / theirs.mebibytes:.0%} of the memory")
-    differing = [(key, passed) for key, passed in their_verdicts.items() if our_verdicts[key] != passed]
-    print(f"{len(differing)} of {len(their_verdicts)} verdicts differ")
-    for key, passed in differing:
-        print(*key, "passes only in", "the peer" if passed else "passk")
+        ratio = race(work, binary, python, problems[0])
+        if args.again:
+            print("again:")
+            race(work, binary, python, problems[0])
     raise SystemExit(ratio < args.target)
 
 
