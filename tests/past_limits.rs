@@ -89,7 +89,9 @@ fn all_pairs_of_over_1000_runs() {
     let lab = Lab::with(&counts(1, &names.iter().map(|name| (name.as_str(), &[1][..])).collect::<Vec<_>>()));
     lab.refuses("sql {FROM comparisons(1)}", &["limit of 1,000 runs", "--where"]);
     lab.ok("sql {FROM comparisons(1)} --where {model < 'm11'}");
-    has(&lab.ok("report -o -").out, &["The lowest 941 runs", "Paired tests"]);
+    let page = lab.ok("report -o -").out;
+    has(&page, &["1001 runs on 1 task", "Rank ranges and flips: comparing all pairs is over the limit of 1,000 runs"]);
+    assert_eq!(page.matches("<td title=\"m").count(), 1001);
 }
 
 #[test]

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use sysinfo::{CpuRefreshKind, System};
 
 use super::expected::{Piece, Shelf, Suite, Test};
-use super::references::Rules;
+use super::rules::Rules;
 use crate::disk::access::random_name;
 use crate::error::Result;
 use crate::model::hash::{Sha256, sha256};

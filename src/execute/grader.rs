@@ -9,7 +9,7 @@ use super::check::Check;
 use super::expected::{Shelf, Suite, failing_reference};
 use super::inputs::{AfterFailure, Trial};
 use super::problems::{Problem, Tests};
-use super::references::Rules;
+use super::rules::Rules;
 use super::sandbox::Sandbox;
 use super::time_limits::TimeLimits;
 use super::value::Value;

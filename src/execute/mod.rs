@@ -24,6 +24,7 @@ mod oracle;
 pub mod problems;
 pub mod program;
 pub mod references;
+pub mod rules;
 pub mod samples;
 pub mod sandbox;
 pub mod suites;

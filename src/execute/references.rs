@@ -7,19 +7,10 @@ use std::path::{Path, PathBuf};
 use super::archive::Archive;
 use super::grader::{Grader, Prepared};
 use super::problems::ProblemFile;
-use super::sandbox::Sandbox;
-use super::time_limits::TimeLimits;
+use super::rules::Rules;
 use crate::error::Result;
 use crate::pool::Pool;
 use crate::progress::JobProgress;
-
-/// What decides the verdicts, besides the problems and the answers.
-pub struct Rules {
-    pub sandbox: Sandbox,
-    pub limits: TimeLimits,
-    pub all_tests: bool,
-    pub extract: bool,
-}
 
 /// A grader, and the problems whose references have passed.
 pub struct References<'a> {

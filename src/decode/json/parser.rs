@@ -91,7 +91,8 @@ impl<'a> Parser<'a> {
             Some(b'"') => {
                 self.string()?;
             }
-            Some(b'[') if self.text.as_bytes().get(start + 1) == Some(&b']') => self.at += 2,
+            // Empty lists are common, and count towards the limit like any other.
+            Some(b'[') if self.text.as_bytes().get(start + 1) == Some(&b']') && depth < limits::NESTING => self.at += 2,
             Some(b'{' | b'[') if self.is_checked => self.at = end_of_container(self.text.as_bytes(), start),
             Some(open @ (b'{' | b'[')) => self.container(open, depth + 1)?,
             _ => self.word()?,
