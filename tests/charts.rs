@@ -136,6 +136,16 @@ fn any_query_is_drawn_as_lines_points_or_bars() {
 }
 
 #[test]
+fn names_are_sorted_unless_the_query_orders_them() {
+    let lab = Lab::new();
+    let names = |sql: &str| texts(&lab.ok(&format!("plot --sql {{{sql}}} --x name --y y")).out, "name");
+    let rows = "SELECT 'm' || (12 - value) AS name, rank() OVER (ORDER BY value) AS y FROM range(4)";
+    assert_eq!(names(rows), ["m9", "m10", "m11", "m12"]);
+    assert_eq!(names(&format!("{rows} ORDER BY y")), ["m12", "m11", "m10", "m9"]);
+    assert_eq!(names(&format!("FROM ({rows} ORDER BY y LIMIT 2)")), ["m12", "m11"]);
+}
+
+#[test]
 fn ticks_are_distinct_at_any_size() {
     let lab = Lab::new();
     let across = Regex::new(r#"text-anchor="middle" class="tick">([^<]*)"#).unwrap();

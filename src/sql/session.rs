@@ -18,6 +18,7 @@ use super::rows::Rows;
 use super::scope::Scope;
 use super::slice::QueryOptions;
 use super::statement::{Environment, TakeSnapshot};
+use super::syntax::row_order::states_an_order;
 use super::temporary::{Temporary, check_temporary_name};
 use crate::disk::snapshot::{Needs, OpenSnapshot};
 use crate::error::{InFile, Result};
@@ -103,6 +104,12 @@ impl Session {
     pub(crate) fn is_about_tasks(&self, condition: &str) -> Result<bool> {
         let condition = condition.to_owned();
         self.0.engine.wait(async move { Ok(is_about_tasks(&parse::expression(&condition)?)) })
+    }
+
+    /// Whether the statement says in which order its rows come. If not, that can differ each time.
+    pub(crate) fn states_an_order(&self, query: &str, params: &[(&str, Param)]) -> Result<bool> {
+        let (query, bindings) = (query.to_owned(), bindings_of(params));
+        self.0.engine.wait(async move { Ok(parse::statement(&query, &bindings).is_ok_and(|it| states_an_order(&it))) })
     }
 
     /// A pinned session over the part of this one's snapshot that meets a further condition, which must be one

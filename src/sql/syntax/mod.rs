@@ -8,6 +8,7 @@ mod ignored;
 mod order_by;
 mod precedence;
 pub mod repeats;
+pub mod row_order;
 mod sample;
 mod similar;
 pub mod size;

@@ -1,12 +1,15 @@
 //! Reads a query's rows as the points of a chart.
 
-use arrow::array::{ArrayRef, AsArray, RecordBatch};
-use arrow::compute::{cast, concat_batches};
+use std::cmp::Ordering;
+
+use arrow::array::{ArrayRef, AsArray, RecordBatch, UInt64Array};
+use arrow::compute::{cast, concat_batches, take_record_batch};
 use arrow::datatypes::{DataType, Float64Type, TimeUnit};
 use indexmap::{IndexMap, IndexSet};
 
 use super::options::PlotOptions;
 use crate::error::{Error, Result};
+use crate::model::names::natural_order;
 use crate::model::run::DOUBT_NOTE;
 use crate::present::chart::panels::Datum;
 use crate::present::chart::scale::Unit;
@@ -44,8 +47,9 @@ pub struct Plotted {
 
 impl Plotted {
     /// It is an error if no row can be drawn.
-    pub fn read(mut result: Rows, options: &PlotOptions) -> Result<Self> {
+    pub fn read(mut result: Rows, is_ordered: bool, options: &PlotOptions) -> Result<Self> {
         let batch = collect(&mut result)?;
+        let batch = if is_ordered { batch } else { sorted(&batch, options)? };
         let x_texts = texts(column(&batch, &options.x)?)?;
         let (xs, x_unit) = places(&batch, &x_texts, options)?;
         let (ys, y_texts) = (numbers(&batch, &options.y)?, texts(column(&batch, &options.y)?)?);
@@ -99,6 +103,17 @@ fn collect(result: &mut Rows) -> Result<RecordBatch> {
         }
     }
     Ok(concat_batches(&result.schema(), &batches)?)
+}
+
+/// Sorts by x, group and y, so that a chart's order and colours do not depend on which thread was first.
+fn sorted(batch: &RecordBatch, PlotOptions { x, y, by, .. }: &PlotOptions) -> Result<RecordBatch> {
+    let names = [x].into_iter().chain(by).chain([y]);
+    let keys: Vec<Vec<String>> = names.map(|name| texts(column(batch, name)?)).collect::<Result<_>>()?;
+    let mut order = Vec::from_iter(0..batch.num_rows());
+    order.sort_by(|&a, &b| {
+        keys.iter().fold(Ordering::Equal, |so_far, key| so_far.then_with(|| natural_order(&key[a], &key[b])))
+    });
+    Ok(take_record_batch(batch, &UInt64Array::from_iter_values(order.into_iter().map(|row| row as u64)))?)
 }
 
 /// As in SQL, the case of a name does not matter.

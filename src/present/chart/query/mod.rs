@@ -21,7 +21,7 @@ const MOST_SERIES: usize = 200;
 impl Session {
     /// One statement's rows as a chart, in SVG. Each `$name` in it takes its value from `params`.
     pub fn plot_sql(&self, query: &str, params: &[(&str, Param)], options: &PlotOptions) -> Result<Document> {
-        let plotted = Plotted::read(self.sql(query, params)?, options)?;
+        let plotted = Plotted::read(self.sql(query, params)?, self.states_an_order(query, params)?, options)?;
         let has_names = matches!(plotted.x_unit, Unit::Names(_));
         let kind = options.kind.unwrap_or(if has_names { PlotKind::Bars } else { PlotKind::Lines });
         let groups = grouped(&plotted.rows, kind, options)?;
