@@ -1,7 +1,8 @@
-//! What slow references returned, kept from one job to the next. A few of MBPP+'s take minutes.
+//! What slow references returned, and which slow programs passed, kept from one job to the next. A few of MBPP+'s take
+//! minutes.
 //!
-//! A suite has a file of its own, named by a hash of all that can decide its results and their times. A file that is
-//! missing or damaged only means that the reference runs again.
+//! A suite has a file of its own, named by a hash of all that can decide its results and their times. A pass is an empty
+//! file, whose name also covers the program's outline. A file that is missing or damaged only means that code runs again.
 
 use std::fs;
 use std::io::{self, Write};
@@ -13,17 +14,18 @@ use sysinfo::{CpuRefreshKind, System};
 
 use super::expected::{Piece, Shelf, Suite, Test};
 use super::rules::Rules;
+use super::verdict::Verdict;
 use crate::disk::access::random_name;
 use crate::error::Result;
 use crate::model::hash::{Sha256, sha256};
 
-/// A quicker reference is simply run again.
+/// A quicker reference or program is simply run again.
 const SLOW: Duration = Duration::from_millis(200);
 
 /// A suite with more results than this is not worth the disk.
 const MOST_BYTES: usize = 16 << 20;
 
-/// A folder of references' results.
+/// A folder of references' results and programs' passes.
 pub struct Archive {
     folder: PathBuf,
     /// A hash of what decides the results, besides the suite itself.
@@ -79,17 +81,36 @@ impl Archive {
         Ok(())
     }
 
-    fn path(&self, suite: &Suite<'_>) -> PathBuf {
+    /// Whether a program with this outline has passed these suites in an earlier job.
+    pub fn has_passed(&self, suites: [&Suite<'_>; 2], outline: &str) -> bool {
+        self.path_of_pass(suites, outline).exists()
+    }
+
+    /// Keeps a verdict on these suites together, if it is a pass that was slow to come by. A timeout is slow too, but
+    /// a busy processor may have caused it.
+    pub fn keep_pass(&self, suites: [&Suite<'_>; 2], outline: &str, verdict: &Verdict) {
+        if verdict.passed() && verdict.time >= SLOW {
+            // The job does not need the file, so it goes on without one.
+            let _ = fs::create_dir_all(&self.folder).and_then(|()| fs::write(self.path_of_pass(suites, outline), ""));
+        }
+    }
+
+    fn path_of_pass(&self, suites: [&Suite<'_>; 2], outline: &str) -> PathBuf {
+        let facts = (suites.map(|suite| self.name(suite)), outline);
+        self.folder.join(sha256(format!("{facts:?}")) + ".passed")
+    }
+
+    fn name(&self, suite: &Suite<'_>) -> String {
         let problem = suite.problem;
         let facts = (&self.setting, &problem.id, &problem.reference, &problem.entry_point, suite.tolerance);
         let mut hash = Sha256::default();
         hash.update(format!("{facts:?}").as_bytes());
         hash.update(&suite.calls);
-        self.folder.join(hash.hex())
+        hash.hex()
     }
 
     fn read(&self, suite: &Suite<'_>) -> Option<Vec<Entry>> {
-        let compressed = fs::read(self.path(suite)).ok()?;
+        let compressed = fs::read(self.folder.join(self.name(suite))).ok()?;
         // Each input adds a few bytes of its own to the results.
         let bytes = zstd::bulk::decompress(&compressed, 2 * MOST_BYTES + 64 * suite.tests.len()).ok()?;
         postcard::from_bytes(&bytes).ok()
@@ -104,6 +125,6 @@ impl Archive {
         fs::create_dir_all(&self.folder)?;
         let unfinished = self.folder.join(random_name());
         fs::write(&unfinished, compressor.finish()?)?;
-        fs::rename(unfinished, self.path(suite))
+        fs::rename(unfinished, self.folder.join(self.name(suite)))
     }
 }

@@ -69,15 +69,16 @@ impl<'a> Check<'a> {
                 self.assertions.iter().flat_map(|one| wire::framed(Kind::Call, &one.call)).collect::<Vec<_>>(),
             );
         }
-        match await_load(&mut sample, self.limits.least)? {
+        let verdict = match await_load(&mut sample, self.limits.least)? {
             Some(failure) => {
                 let mut verdict = Verdict::default();
                 verdict.fail(failure, None);
-                Ok(verdict)
+                verdict
             }
-            None if self.assertions.is_empty() => self.judge_with_checker(&mut sample),
-            None => self.judge_by_literals(&mut sample),
-        }
+            None if self.assertions.is_empty() => self.judge_with_checker(&mut sample)?,
+            None => self.judge_by_literals(&mut sample)?,
+        };
+        Ok(Verdict { time: sample.job_time, is_near_a_limit: sample.is_near_a_limit, ..verdict })
     }
 
     fn judge_by_literals(&self, sample: &mut Child<'_>) -> Result<Verdict> {

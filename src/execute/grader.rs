@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::archive::Archive;
-use super::calls::{ask, with_retries};
+use super::calls::with_retries;
 use super::check::Check;
 use super::expected::{Shelf, Suite, failing_reference};
 use super::inputs::{AfterFailure, Trial};
@@ -12,7 +12,7 @@ use super::problems::{Problem, Tests};
 use super::rules::Rules;
 use super::sandbox::Sandbox;
 use super::time_limits::TimeLimits;
-use super::value::Value;
+use super::twins::Twins;
 use super::verdict::{Cause, Failure, Grade, Verdict};
 use crate::error::{Error, Result};
 
@@ -77,8 +77,21 @@ impl<'a> Grader<'a> {
         self.archive.keep(plus, &self.shelf)
     }
 
-    /// The verdicts on a program. Where the machine keeps failing they say so.
-    pub fn grade(&self, prepared: &Prepared<'_>, program: &str) -> Grade {
+    /// The verdicts on a program, which is one of `twins`. It is not run if a twin is known to pass.
+    pub fn grade(&self, prepared: &Prepared<'_>, twins: &Twins<'_>, program: &str) -> Grade {
+        let (Prepared::Inputs { base, plus }, Some(outline)) = (prepared, &twins.outline) else {
+            return self.run(prepared, program);
+        };
+        if twins.are_like_the_reference || self.archive.has_passed([base, plus], outline) {
+            return Grade::passing();
+        }
+        let grade = self.run(prepared, program);
+        self.archive.keep_pass([base, plus], outline, &grade.overall());
+        grade
+    }
+
+    /// Runs a program. Where the machine keeps failing the verdicts say so.
+    fn run(&self, prepared: &Prepared<'_>, program: &str) -> Grade {
         let or_fault = |judged: Result<Verdict>| judged.unwrap_or_else(|error| Verdict::fault(&error));
         let judge = |suite: &Suite<'_>| {
             let Self { sandbox, ref shelf, limits, all_tests, .. } = *self;
@@ -96,12 +109,6 @@ impl<'a> Grader<'a> {
                 Grade { plus: needs_plus.then(|| judge(plus)), base, extracted: None }
             }
         }
-    }
-
-    /// The program in a chat answer, if one can be found in time.
-    pub fn extract(&self, problem: &Problem, answer: &str) -> Result<Option<String>> {
-        let job = || ["extract", &problem.prompt, &problem.entry_point, answer].map(Value::text);
-        Ok(with_retries(|| ask(self.sandbox, job(), self.limits.trusted()))?.and_then(|code| code.as_text()))
     }
 }
 

@@ -35,6 +35,14 @@ pub enum AfterFailure {
 /// A failure, and the position of its test. That is None if the program did not load.
 pub type FailedTest = (Option<usize>, Failure);
 
+/// How a program did on a suite.
+#[derive(Default)]
+pub struct Findings {
+    pub failures: Vec<FailedTest>,
+    time: Duration,
+    is_near_a_limit: bool,
+}
+
 /// One suite, and what it takes to try programs on it.
 pub struct Trial<'a> {
     pub sandbox: &'a Sandbox,
@@ -47,28 +55,29 @@ pub struct Trial<'a> {
 impl Trial<'_> {
     /// The suite's verdict.
     pub fn judge(&self, program: &str) -> Result<Verdict> {
-        let mut verdict = Verdict::default();
-        for (test, failure) in self.failures(program, 0)? {
+        let Findings { failures, time, is_near_a_limit } = self.run(program, 0)?;
+        let mut verdict = Verdict { time, is_near_a_limit, ..Verdict::default() };
+        for (test, failure) in failures {
             verdict.fail(failure, test.map(|at| as_stored(&self.suite.tests[at])));
         }
         Ok(verdict)
     }
 
-    /// The failures from the test at `start` on. One process runs them all, so a program's globals last from one to
+    /// Runs the tests from the one at `start` on. One process runs them all, so a program's globals last from one to
     /// the next.
-    pub fn failures(&self, program: &str, start: usize) -> Result<Vec<FailedTest>> {
+    pub fn run(&self, program: &str, start: usize) -> Result<Findings> {
         let suite_limit = self.limits.suite(self.suite.tests.iter().map(|test| test.reference_time));
-        let mut failures = Vec::new();
-        let mut spent = Duration::ZERO;
+        let mut found = Findings::default();
         let mut next = Some(start);
 
-        while let Some(first) = next.filter(|&first| first < self.suite.tests.len() && spent <= suite_limit) {
+        while let Some(first) = next.filter(|&first| first < self.suite.tests.len() && found.time <= suite_limit) {
             let mut child = self.suite.function(program).start(self.sandbox)?;
-            child.job_time = spent;
-            next = self.run_from(first, &mut child, suite_limit, &mut failures)?;
-            spent = child.job_time;
+            child.job_time = found.time;
+            next = self.run_from(first, &mut child, suite_limit, &mut found.failures)?;
+            found.time = child.job_time;
+            found.is_near_a_limit |= child.is_near_a_limit;
         }
-        Ok(failures)
+        Ok(found)
     }
 
     /// Runs the tests from `first` on. Returns the test to go on with, if the child has ended too early.

@@ -3,24 +3,24 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
-use std::sync::Mutex;
 use std::time::Duration;
 
 use indexmap::IndexMap;
 
-use super::grader::{Grader, Prepared};
+use super::extraction;
 use super::journal::{Journal, read_grades};
 use super::problems::ProblemFile;
 use super::program::Answer;
 use super::references::References;
 use super::rules::Rules;
 use super::sandbox::MEMORY_BYTES;
+use super::twins;
 use super::verdict::{Grade, Verdict};
 use crate::error::{Error, Result};
 use crate::model::hash::sha256;
 use crate::model::names::short_hash;
 use crate::model::run::Tags;
-use crate::pool::{Pool, lock};
+use crate::pool::Pool;
 use crate::progress::JobProgress;
 
 /// One of the parts that a job is split into.
@@ -49,7 +49,7 @@ impl Shard {
 /// Answers, and the problems that they are for.
 pub struct Job<'a> {
     problems: &'a ProblemFile,
-    rules: &'a Rules,
+    pub rules: &'a Rules,
     /// The distinct answers, by key.
     distinct: IndexMap<String, &'a Answer>,
     /// Each answer's position in `distinct`.
@@ -94,6 +94,12 @@ impl<'a> Job<'a> {
     /// The version of the Python that grades them.
     pub fn python_version(&self) -> &str {
         &self.rules.sandbox.interpreter.version
+    }
+
+    /// The tasks of the answers at these positions, in words. None if there are none.
+    pub fn tasks_of(&self, answers: &[usize]) -> Option<String> {
+        let problems: BTreeSet<usize> = answers.iter().map(|&at| self.distinct[self.positions[at]].problem).collect();
+        self.problems.tasks_where(|position| problems.contains(&position))
     }
 
     /// The problems and the rules, as a run records them.
@@ -151,49 +157,47 @@ impl<'a> Job<'a> {
         due: &BTreeSet<usize>,
         share: &Share<'_>,
     ) -> Result<Vec<(String, Grade)>> {
+        let answers: Vec<(usize, &Answer)> = due.iter().map(|&at| (at, self.distinct[at])).collect();
+        let found = extraction::programs(&answers, self.problems, self.rules, share.pool, share.progress)?;
+
+        let copies = self.start_counting(due, share);
+        let journal = Journal::create(share.journal)?;
+        let record = |at: usize, grade: Grade| {
+            // A program that was cut short by a stop has no grade.
+            share.progress.check()?;
+            let (key, _) = self.distinct.get_index(at).expect("a position within the map");
+            journal.append(key, &grade)?;
+            share.progress.advance(copies[at]);
+            Ok((key.clone(), grade))
+        };
+
+        let mut grades = Vec::new();
+        let mut programs = Vec::new();
+        for (&at, program) in due.iter().zip(found) {
+            match program {
+                Ok(program) => programs.push(program),
+                Err(error) => grades.push(record(at, Grade { base: Verdict::fault(&error), ..Grade::default() })?),
+            }
+        }
+
+        // The slowest tasks go first, so that no core is left waiting for one at the end.
+        let mut groups = twins::group(&programs, self.problems, self.rules, share.pool)?;
+        let times: HashMap<usize, Duration> = prepared.iter().map(|(at, one)| (*at, one.reference_time())).collect();
+        groups.sort_by_key(|twins| Reverse(times[&twins.problem].as_secs()));
+        let graded = share.pool.map(groups.iter(), |twins| {
+            twins.grade(|program| grader.grade(&prepared[&twins.problem], twins, program), record)
+        })?;
+        grades.extend(graded.into_iter().flatten());
+        Ok(grades)
+    }
+
+    /// Shows how many of this share's samples have a grade. Returns how many samples each distinct answer stands for.
+    fn start_counting(&self, due: &BTreeSet<usize>, share: &Share<'_>) -> Vec<usize> {
         let mut copies = vec![0; self.distinct.len()];
         self.positions.iter().for_each(|&at| copies[at] += 1);
         let own = (0..copies.len()).filter(|&at| share.shard.has(self.distinct[at].problem));
         let total: usize = own.map(|at| copies[at]).sum();
         share.progress.start("samples", total - due.iter().map(|&at| copies[at]).sum::<usize>(), total);
-
-        let journal = Journal::create(share.journal)?;
-        let extracted_before = Mutex::default();
-
-        // The slowest tasks go first, so that no core is left waiting for one at the end.
-        let times: HashMap<usize, Duration> = prepared.iter().map(|(at, one)| (*at, one.reference_time())).collect();
-        let mut due = Vec::from_iter(due);
-        due.sort_by_key(|&&at| Reverse(times[&self.distinct[at].problem].as_secs()));
-        share.pool.map(due.into_iter(), |&at| {
-            let (key, answer) = self.distinct.get_index(at).expect("a position within the map");
-            let grade = self.grade_one(grader, &prepared[&answer.problem], answer, &extracted_before);
-            // A program that was cut short by a stop has no grade.
-            share.progress.check()?;
-            journal.append(key, &grade)?;
-            share.progress.advance(copies[at]);
-            Ok((key.clone(), grade))
-        })
-    }
-
-    /// Answers that differ only in their prose are one program, whose grade `extracted_before` keeps.
-    fn grade_one(
-        &self,
-        grader: &Grader<'_>,
-        prepared: &Prepared<'_>,
-        answer: &Answer,
-        extracted_before: &Mutex<HashMap<(usize, String), Grade>>,
-    ) -> Grade {
-        let problem = &self.problems.problems[answer.problem];
-        let extracted = if self.rules.extract { grader.extract(problem, &answer.code) } else { Ok(None) };
-        let key = match extracted {
-            Err(error) => return Grade { base: Verdict::fault(&error), ..Grade::default() },
-            Ok(None) => return grader.grade(prepared, &answer.program(problem)),
-            Ok(Some(program)) => (answer.problem, program),
-        };
-
-        let known = lock(extracted_before).get(&key).cloned();
-        let grade = known.unwrap_or_else(|| Grade { extracted: Some(key.1.clone()), ..grader.grade(prepared, &key.1) });
-        lock(extracted_before).insert(key, grade.clone());
-        grade
+        copies
     }
 }

@@ -2,9 +2,10 @@
 //! it knows no store. docs/grading.md gives the rules.
 //!
 //! 1. `problems` and `samples` read the two files.
-//! 2. `job` finds the distinct programs, and leaves out those that its `journal` has a verdict for.
+//! 2. `job` leaves out the answers that its `journal` has a verdict for. `extraction` makes programs of the others, and
+//!    `twins` finds those for which one run does.
 //! 3. `references` has each problem's reference run, and `expected` keeps what it returns. The `archive` has that
-//!    from earlier jobs for slow ones.
+//!    from earlier jobs for slow ones, and knows the slow programs that have passed.
 //! 4. `inputs` runs each program on the same inputs, and `oracle` compares the results. For a problem in human-eval's
 //!    format `check` runs the assertions instead.
 //! 5. All of that code runs in the `sandbox`, and nothing comes back from it but a plain `value`.
@@ -15,6 +16,7 @@ mod archive;
 mod calls;
 mod check;
 mod expected;
+mod extraction;
 mod grader;
 mod inputs;
 pub mod job;
@@ -29,5 +31,7 @@ pub mod samples;
 pub mod sandbox;
 pub mod suites;
 pub mod time_limits;
+mod twins;
 mod value;
 pub mod verdict;
+pub mod warnings;

@@ -205,7 +205,8 @@ impl Problem {
         if let Tests::Inputs { tolerance, .. } = self.tests { tolerance } else { 0.0 }
     }
 
-    fn has_inputs(&self) -> bool {
+    /// Whether its tests are inputs, and not a `check` function.
+    pub fn has_inputs(&self) -> bool {
         matches!(self.tests, Tests::Inputs { .. })
     }
 

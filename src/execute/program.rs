@@ -33,6 +33,17 @@ pub struct Answer {
     pub form: Form,
 }
 
+/// What is run for one answer.
+pub struct Program {
+    /// The answer's position among its job's distinct ones.
+    pub answer: usize,
+    /// Its problem's position in the problem file.
+    pub problem: usize,
+    pub text: String,
+    /// Whether `--extract` found it.
+    pub is_extracted: bool,
+}
+
 impl Answer {
     /// The program to run.
     pub fn program(&self, problem: &Problem) -> String {

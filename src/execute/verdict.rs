@@ -1,5 +1,7 @@
 //! What a suite's tests say of a program, and why.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use super::sandbox::MEMORY_BYTES;
@@ -107,12 +109,16 @@ pub struct Verdict {
     pub message: Option<String>,
     /// Each failing input, as JSON.
     pub failed_tests: Vec<String>,
+    /// The time that the program was charged.
+    pub time: Duration,
+    /// Whether it used over half of a time limit.
+    pub is_near_a_limit: bool,
 }
 
 impl Verdict {
     /// No verdict, because of this.
     pub fn fault(error: &Error) -> Self {
-        Self { cause: Cause::Fault, message: Some(error.message().into()), failed_tests: Vec::new() }
+        Self { cause: Cause::Fault, message: Some(error.message().into()), ..Self::default() }
     }
 
     /// Whether nothing has failed.
@@ -122,7 +128,8 @@ impl Verdict {
 
     /// Records a failure, with its input if it had one.
     pub fn fail(&mut self, failure: Failure, input: Option<String>) {
-        self.add(&Self { cause: failure.cause, message: Some(failure.message), failed_tests: Vec::from_iter(input) });
+        let failed_tests = Vec::from_iter(input);
+        self.add(&Self { cause: failure.cause, message: Some(failure.message), failed_tests, ..Self::default() });
     }
 
     /// Takes in the verdict of further tests.
@@ -132,6 +139,8 @@ impl Verdict {
             self.message.clone_from(&later.message);
         }
         self.failed_tests.extend_from_slice(&later.failed_tests);
+        self.time += later.time;
+        self.is_near_a_limit |= later.is_near_a_limit;
     }
 
     /// The module whose absence failed the program.
@@ -152,6 +161,16 @@ pub struct Grade {
 }
 
 impl Grade {
+    /// That of a program which is known to pass base and plus.
+    pub fn passing() -> Self {
+        Self { plus: Some(Verdict::default()), ..Self::default() }
+    }
+
+    /// The verdict of each suite that was run.
+    pub fn verdicts(&self) -> impl Iterator<Item = &Verdict> {
+        [&self.base].into_iter().chain(&self.plus)
+    }
+
     /// The verdict of all the tests together.
     pub fn overall(&self) -> Verdict {
         let mut verdict = self.base.clone();
@@ -161,7 +180,11 @@ impl Grade {
 
     /// Whether grading it again may give another verdict, once the machine or its Python has been seen to.
     pub fn is_provisional(&self) -> bool {
-        let mut causes = self.plus.iter().chain([&self.base]).map(|verdict| verdict.cause);
-        causes.any(|cause| matches!(cause, Cause::Fault | Cause::MissingModule))
+        self.verdicts().any(|verdict| matches!(verdict.cause, Cause::Fault | Cause::MissingModule))
+    }
+
+    /// Whether a suite was passed that a processor of half the speed would have timed out.
+    pub fn has_a_narrow_pass(&self) -> bool {
+        self.verdicts().any(|verdict| verdict.passed() && verdict.is_near_a_limit)
     }
 }

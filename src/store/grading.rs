@@ -3,7 +3,6 @@
 //! The verdicts enter the store as one ingest, once every sample has its own. Until then they are in a journal under
 //! `grading/`, which no query reads.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -15,19 +14,19 @@ use crate::execute::references::References;
 use crate::execute::rules::Rules;
 use crate::execute::sandbox::Sandbox;
 use crate::execute::time_limits::TimeLimits;
-use crate::execute::verdict::{Cause, Grade, Verdict};
+use crate::execute::verdict::{Grade, Verdict};
+use crate::execute::warnings::warnings;
 use crate::ingest::options::IngestOptions;
 use crate::ingest::report::{IngestAction, IngestReport, IngestedRun};
 use crate::ingest::stage::values::Outcome;
 use crate::ingest::walk::Found;
 use crate::pool::Pool;
 use crate::progress::JobProgress;
-use crate::words::{comma_separated, counted, quoted};
 
 /// The folder in a store that holds a folder for each unfinished job.
 const JOURNALS: &str = "grading";
 
-/// The folder within that one which holds slow references' results.
+/// The folder within that one which holds slow references' results, and slow programs' passes.
 const ARCHIVE: &str = "references";
 
 /// How to grade. The default is EvalPlus's rules, in the sandbox, on `python3`.
@@ -135,12 +134,12 @@ impl Store {
         report.graded = graded.graded_here as u64;
         report.remaining = graded.grades.iter().filter(|grade| grade.is_none()).count() as u64;
 
-        let grades: Vec<Grade> = graded.grades.into_iter().flatten().collect();
-        report.warnings = warnings(&grades, job, options);
+        report.warnings = warnings(job, &graded.grades);
         if report.remaining > 0 {
             return Ok(report);
         }
 
+        let grades: Vec<Grade> = graded.grades.into_iter().flatten().collect();
         let stored = self.ingest_found(files(&grades)?, ingest, IngestReport::default())?;
         report.runs = stored.runs;
         report.warnings.extend(stored.warnings);
@@ -165,41 +164,4 @@ pub(super) fn outcome(verdict: Verdict) -> Outcome<'static> {
         failed_tests: Some(verdict.failed_tests.into_iter().map(Into::into).collect()),
         ..Outcome::new(verdict.cause.status(), Some(verdict.cause.name().into()))
     }
-}
-
-/// Failures that say more about the machine or the command than about the model.
-fn warnings(grades: &[Grade], job: &Job<'_>, options: &GradeOptions) -> Vec<String> {
-    let verdicts: Vec<Verdict> = grades.iter().map(Grade::overall).collect();
-    let mut warnings = Vec::new();
-
-    let mut missing: BTreeMap<&str, usize> = BTreeMap::new();
-    verdicts.iter().filter_map(Verdict::missing_module).for_each(|module| *missing.entry(module).or_default() += 1);
-    if !missing.is_empty() {
-        let mut modules: Vec<(&str, usize)> = missing.into_iter().collect();
-        modules.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
-        warnings.push(format!(
-            "{} failed for a module that Python {} lacks: {}{}. If the model may use those, install them or name \
-             another `--python`, and grade again",
-            counted(modules.iter().map(|(_, count)| count).sum::<usize>(), "sample"),
-            job.python_version(),
-            comma_separated(modules.iter().take(8).map(|(module, count)| format!("{} ({count})", quoted(module)))),
-            if modules.len() > 8 { " and others" } else { "" },
-        ));
-    }
-
-    let faults: Vec<&Verdict> = verdicts.iter().filter(|verdict| verdict.cause == Cause::Fault).collect();
-    if let Some(message) = faults.first().and_then(|first| first.message.as_ref()) {
-        let samples = counted(faults.len(), "sample");
-        warnings.push(format!("{samples} got no verdict, and have status `error`. The first: {message}"));
-    }
-
-    // Some syntax errors are the model's. So many are mostly prose or fences around its code.
-    let not_python = verdicts.iter().filter(|verdict| verdict.cause == Cause::SyntaxError).count();
-    if !options.extract && not_python * 10 > verdicts.len() {
-        warnings.push(format!(
-            "{not_python} of {} are not valid Python. If they are chat answers, grade them again with `--extract`",
-            counted(verdicts.len(), "sample")
-        ));
-    }
-    warnings
 }

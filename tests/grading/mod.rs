@@ -8,6 +8,7 @@ mod model_seeds;
 mod references;
 mod refusals;
 mod stored_runs;
+mod twins;
 mod verdicts;
 mod walls;
 

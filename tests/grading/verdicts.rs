@@ -284,3 +284,16 @@ fn assertions_on_literals_give_what_running_them_gives() {
     let passing: Vec<usize> = (0..bodies.len()).filter(|&at| outcomes[0][at][0] == true).collect();
     assert_eq!(passing, [0, 4]);
 }
+
+#[test]
+fn a_pass_that_is_near_its_time_limit_is_pointed_out() {
+    let spin = |seconds: f64| format!("import time\nwhile time.process_time() < {seconds}: pass\nreturn 1");
+    let by_inputs = returning("1");
+    for mut problem in [by_inputs, checked("def check(f):\n    assert f(1) == 1\n")] {
+        let first = problem.clone();
+        problem["task_id"] = json!("T/1");
+        let samples = [body("T/0", &spin(0.1)), body("T/0", &spin(9.0)), body("T/1", &spin(0.7))];
+        let ran = Lab::to_grade([first, problem], samples).ok(&format!("{GRADE} --time-limit 1"));
+        has(&ran.err, &["1 sample passed a suite with over half of a time limit used, in 1 task (`T/1`)"]);
+    }
+}

@@ -21,6 +21,7 @@ import passk_check
 import passk_extract
 import passk_literals
 import passk_mutants
+import passk_outline
 import passk_trace
 import passk_wire
 from passk_walls import Walls
@@ -32,6 +33,7 @@ _JOBS = {
     "extract": passk_extract.run,
     "literals": passk_literals.run,
     "mutants": passk_mutants.run,
+    "outlines": passk_outline.run,
     "trace": passk_trace.run,
 }
 

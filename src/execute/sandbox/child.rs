@@ -110,6 +110,8 @@ pub struct Child<'a> {
     pub job_time: Duration,
     step_limit: Duration,
     job_limit: Duration,
+    /// Whether a step, or all of them together, has used over half of its limit.
+    pub is_near_a_limit: bool,
 }
 
 impl<'a> Child<'a> {
@@ -143,6 +145,7 @@ impl<'a> Child<'a> {
             job_time: Duration::ZERO,
             step_limit: Duration::ZERO,
             job_limit: Duration::ZERO,
+            is_near_a_limit: false,
         })
     }
 
@@ -198,6 +201,7 @@ impl<'a> Child<'a> {
         // If we look late, a child with output waiting may have spent the time on later steps.
         self.step_time += if has_output == Some(true) { charged.min(2 * LOOK_EVERY) } else { charged };
 
+        self.is_near_a_limit |= self.job_time > self.job_limit / 2 || self.step_time > self.step_limit / 2;
         if self.job_time > self.job_limit {
             return Err(Ending::SlowJob(self.job_limit));
         }

@@ -19,7 +19,7 @@ use crate::execute::value::marshal::encode;
 pub const MEMORY_BYTES: u64 = 4 << 30;
 
 /// Each may import those before it.
-pub const MODULES: [(&str, &str); 13] = [
+pub const MODULES: [(&str, &str); 14] = [
     ("passk_wire", include_str!("../python/passk_wire.py")),
     ("passk_plain", include_str!("../python/passk_plain.py")),
     ("passk_walls", include_str!("../python/passk_walls.py")),
@@ -28,6 +28,7 @@ pub const MODULES: [(&str, &str); 13] = [
     ("passk_assertions", include_str!("../python/passk_assertions.py")),
     ("passk_extract", include_str!("../python/passk_extract.py")),
     ("passk_literals", include_str!("../python/passk_literals.py")),
+    ("passk_outline", include_str!("../python/passk_outline.py")),
     ("passk_reference", include_str!("../python/passk_reference.py")),
     ("passk_mutants", include_str!("../python/passk_mutants.py")),
     ("passk_branches", include_str!("../python/passk_branches.py")),

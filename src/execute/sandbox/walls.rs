@@ -11,6 +11,7 @@ use landlock::{ABI, Access, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, 
 use nix::libc::{self, c_int, c_long};
 use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
+    sock_filter,
 };
 
 use crate::error::{Error, ErrorKind, Result};
@@ -38,6 +39,15 @@ const FREE_CALLS: &[&[c_long]] = &[
     #[cfg(target_arch = "x86_64")]
     &[libc::SYS_time, libc::SYS_select, libc::SYS_alarm],
 ];
+
+/// The filter's first step, whose result nothing uses. The kernel would otherwise try the filter on every system call
+/// in advance, which takes longer than most samples' tests do.
+const LOAD_AN_ARGUMENT: sock_filter = sock_filter {
+    code: (libc::BPF_LD | libc::BPF_W | libc::BPF_ABS) as u16,
+    jt: 0,
+    jf: 0,
+    k: std::mem::offset_of!(libc::seccomp_data, args) as u32,
+};
 
 /// A Landlock ruleset, and a seccomp filter as the kernel takes it.
 pub struct Walls {
@@ -83,7 +93,7 @@ fn filter() -> Result<Vec<u8>, seccompiler::BackendError> {
     let filter = SeccompFilter::new(allowed, refuse, SeccompAction::Allow, std::env::consts::ARCH.try_into()?)?;
 
     let mut bytes = Vec::new();
-    for step in BpfProgram::try_from(filter)? {
+    for step in [LOAD_AN_ARGUMENT].into_iter().chain(BpfProgram::try_from(filter)?) {
         bytes.extend(step.code.to_ne_bytes());
         bytes.extend([step.jt, step.jf]);
         bytes.extend(step.k.to_ne_bytes());

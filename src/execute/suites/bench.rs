@@ -113,7 +113,7 @@ impl<'a> Bench<'a> {
     ) -> Result<Vec<FailedTest>> {
         let trial =
             Trial { sandbox: self.workshop.sandbox, shelf: &self.shelf, suite: &part.suite, limits, after_failure };
-        with_retries(|| trial.failures(program, start))
+        Ok(with_retries(|| trial.run(program, start))?.failures)
     }
 }
 
