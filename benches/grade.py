@@ -2,12 +2,12 @@
 """Race `passk grade` against EvalPlus or human-eval, cold, on the same samples and the same Python.
 
     python3 -m venv peers && peers/bin/pip install evalplus human-eval
-    grade.py BINARY --python peers/bin/python --problems FILE --samples FILE [--each N] [--without TASK,...] [--again]
+    grade.py BINARY --python peers/bin/python --problems FILE --samples FILE [--each N] [--without TASK,...] [--times N]
 
 The problem file decides which peer runs. The peers have no sandbox of their own, so they run inside bubblewrap, with no
 network and nothing to write to but a scratch folder. CPU time is that of a whole process tree, and memory is the
-largest sum of its proportional set sizes. Exit status is 1 when passk is under `--target` times as fast when cold.
-`--again` then races a second job, for which both have what they kept of the references' results.
+largest sum of its proportional set sizes. Exit status is 1 when, in the middle one of `--times` cold races, passk is
+under `--target` times as fast. With `--again` each is followed by a second job, for which both have what they kept.
 """
 
 import argparse
@@ -16,6 +16,7 @@ import contextlib
 import csv
 import gzip
 import json
+import statistics
 import subprocess
 import tempfile
 import time
@@ -149,6 +150,7 @@ def main() -> None:
     parser.add_argument("--each", type=int, default=10, help="the most samples of one task")
     parser.add_argument("--without", default="", help="the numbers of tasks to leave out, with commas between them")
     parser.add_argument("--target", type=float, default=1)
+    parser.add_argument("--times", type=int, default=1, help="how many cold races")
     parser.add_argument("--again", action="store_true", help="race a second job too")
     args = parser.parse_args()
 
@@ -160,15 +162,19 @@ def main() -> None:
     problems = [problem for problem in problems if problem["task_id"] in tasks]
 
     print(f"{len(samples)} samples of {len(problems)} tasks")
-    with tempfile.TemporaryDirectory() as folder:
-        work, binary, python = Path(folder), args.binary.resolve(), args.python.absolute()
-        write_lines(work / "samples.jsonl", samples)
-        write_lines(work / "problems.jsonl", problems)
-        ratio = race(work, binary, python, problems[0])
-        if args.again:
-            print("again:")
-            race(work, binary, python, problems[0])
-    raise SystemExit(ratio < args.target)
+    binary, python = args.binary.resolve(), args.python.absolute()
+    ratios = []
+    for _ in range(args.times):
+        with tempfile.TemporaryDirectory() as folder:
+            work = Path(folder)
+            write_lines(work / "samples.jsonl", samples)
+            write_lines(work / "problems.jsonl", problems)
+            ratios.append(race(work, binary, python, problems[0]))
+            if args.again:
+                print("again:")
+                race(work, binary, python, problems[0])
+    print(f"the median of {len(ratios)} cold races is {statistics.median(ratios):.2f}")
+    raise SystemExit(statistics.median(ratios) < args.target)
 
 
 if __name__ == "__main__":

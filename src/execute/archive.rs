@@ -1,8 +1,9 @@
 //! What slow references returned, and which slow programs passed, kept from one job to the next. A few of MBPP+'s take
 //! minutes.
 //!
-//! A suite has a file of its own, named by a hash of all that can decide its results and their times. A pass is an empty
-//! file, whose name also covers the program's outline. A file that is missing or damaged only means that code runs again.
+//! A suite has a file of its own, named by a hash of all that can decide its results and their times. A pass is an
+//! empty file, whose name also covers the program's outline. A file that is missing or damaged only means that code
+//! runs again.
 
 use std::fs;
 use std::io::{self, Write};

@@ -5,36 +5,51 @@ use super::problems::{Problem, ProblemFile};
 use super::program::{Answer, Program};
 use super::rules::Rules;
 use super::value::Value;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::pool::Pool;
 use crate::progress::JobProgress;
 
-/// The program of each answer, which comes after its position. An inner error says that the machine has failed one.
+/// What became of some answers.
+#[derive(Default)]
+pub struct Programs {
+    pub programs: Vec<Program>,
+    /// The position of each answer whose extraction the machine has failed, and why.
+    pub faults: Vec<(usize, Error)>,
+}
+
+/// Makes a program of each answer, which comes after its position.
 pub fn programs(
     answers: &[(usize, &Answer)],
     problems: &ProblemFile,
     rules: &Rules,
     pool: &Pool,
     progress: &JobProgress,
-) -> Result<Vec<Result<Program>>> {
-    let program = |&(position, answer): &(usize, &Answer)| {
-        let problem = &problems.problems[answer.problem];
-        let extracted = if rules.extract { extract(problem, &answer.code, rules)? } else { None };
-        let is_extracted = extracted.is_some();
-        let text = extracted.unwrap_or_else(|| answer.program(problem));
-        Ok(Program { answer: position, problem: answer.problem, text, is_extracted })
+) -> Result<Programs> {
+    let extracted = if rules.extract {
+        progress.start("extractions", 0, answers.len());
+        pool.map(answers.iter(), |(_, answer)| {
+            let code = extract(&problems.problems[answer.problem], &answer.code, rules);
+            progress.check()?;
+            progress.advance(1);
+            Ok(code)
+        })?
+    } else {
+        answers.iter().map(|_| Ok(None)).collect()
     };
-    if !rules.extract {
-        return Ok(answers.iter().map(program).collect());
-    }
 
-    progress.start("extractions", 0, answers.len());
-    pool.map(answers.iter(), |answer| {
-        let found = program(answer);
-        progress.check()?;
-        progress.advance(1);
-        Ok(found)
-    })
+    let mut made = Programs::default();
+    for (&(position, answer), code) in answers.iter().zip(extracted) {
+        match code {
+            Ok(code) => made.programs.push(Program {
+                answer: position,
+                problem: answer.problem,
+                is_extracted: code.is_some(),
+                text: code.unwrap_or_else(|| answer.program(&problems.problems[answer.problem])),
+            }),
+            Err(error) => made.faults.push((position, error)),
+        }
+    }
+    Ok(made)
 }
 
 /// The program in a chat answer, if one can be found in time.

@@ -103,7 +103,7 @@ impl<'a> Grader<'a> {
                 Grade { base: or_fault(with_retries(|| check.judge(program))), ..Grade::default() }
             }
             Prepared::Inputs { base, plus } => {
-                // Plus fails with base, so its tests can then only add failing inputs, and only to a program that loads.
+                // Plus fails with base, so its tests can then only add failing inputs to a program that loads.
                 let base = judge(base);
                 let needs_plus = base.passed() || (self.all_tests && !base.failed_tests.is_empty());
                 Grade { plus: needs_plus.then(|| judge(plus)), base, extracted: None }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 
-use super::extraction;
+use super::extraction::{self, Programs};
 use super::journal::{Journal, read_grades};
 use super::problems::ProblemFile;
 use super::program::Answer;
@@ -15,7 +15,7 @@ use super::references::References;
 use super::rules::Rules;
 use super::sandbox::MEMORY_BYTES;
 use super::twins;
-use super::verdict::{Grade, Verdict};
+use super::verdict::Grade;
 use crate::error::{Error, Result};
 use crate::model::hash::sha256;
 use crate::model::names::short_hash;
@@ -158,9 +158,15 @@ impl<'a> Job<'a> {
         share: &Share<'_>,
     ) -> Result<Vec<(String, Grade)>> {
         let answers: Vec<(usize, &Answer)> = due.iter().map(|&at| (at, self.distinct[at])).collect();
-        let found = extraction::programs(&answers, self.problems, self.rules, share.pool, share.progress)?;
+        let Programs { programs, faults } =
+            extraction::programs(&answers, self.problems, self.rules, share.pool, share.progress)?;
 
+        // The slowest tasks go first, so that no core is left waiting for one at the end.
         let copies = self.start_counting(due, share);
+        let mut groups = twins::group(&programs, self.problems, self.rules, share.pool)?;
+        let times: HashMap<usize, Duration> = prepared.iter().map(|(at, one)| (*at, one.reference_time())).collect();
+        groups.sort_by_key(|twins| Reverse(times[&twins.problem].as_secs()));
+
         let journal = Journal::create(share.journal)?;
         let record = |at: usize, grade: Grade| {
             // A program that was cut short by a stop has no grade.
@@ -170,25 +176,11 @@ impl<'a> Job<'a> {
             share.progress.advance(copies[at]);
             Ok((key.clone(), grade))
         };
-
-        let mut grades = Vec::new();
-        let mut programs = Vec::new();
-        for (&at, program) in due.iter().zip(found) {
-            match program {
-                Ok(program) => programs.push(program),
-                Err(error) => grades.push(record(at, Grade { base: Verdict::fault(&error), ..Grade::default() })?),
-            }
-        }
-
-        // The slowest tasks go first, so that no core is left waiting for one at the end.
-        let mut groups = twins::group(&programs, self.problems, self.rules, share.pool)?;
-        let times: HashMap<usize, Duration> = prepared.iter().map(|(at, one)| (*at, one.reference_time())).collect();
-        groups.sort_by_key(|twins| Reverse(times[&twins.problem].as_secs()));
         let graded = share.pool.map(groups.iter(), |twins| {
             twins.grade(|program| grader.grade(&prepared[&twins.problem], twins, program), record)
         })?;
-        grades.extend(graded.into_iter().flatten());
-        Ok(grades)
+        let faulted = faults.iter().map(|(at, error)| record(*at, Grade::fault(error)));
+        graded.into_iter().flatten().map(Ok).chain(faulted).collect()
     }
 
     /// Shows how many of this share's samples have a grade. Returns how many samples each distinct answer stands for.

@@ -1,7 +1,7 @@
-//! Twins are programs that differ only in comments, layout, docstrings and the names of variables. One run does for all.
+//! Twins are programs that differ only in comments, layout, docstrings and the names of variables.
 //!
-//! They are known by their outline, which python/passk_outline.py makes. A program that could tell itself from its twin
-//! has none, and is a twin only of its exact copies.
+//! One run does for them all. They are known by their outline, which python/passk_outline.py makes. A program that
+//! could tell itself from its twin has none, and is a twin only of its exact copies.
 
 use std::collections::{BTreeSet, HashMap};
 

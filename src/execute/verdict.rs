@@ -166,6 +166,11 @@ impl Grade {
         Self { plus: Some(Verdict::default()), ..Self::default() }
     }
 
+    /// No grade, because of this.
+    pub fn fault(error: &Error) -> Self {
+        Self { base: Verdict::fault(error), ..Self::default() }
+    }
+
     /// The verdict of each suite that was run.
     pub fn verdicts(&self) -> impl Iterator<Item = &Verdict> {
         [&self.base].into_iter().chain(&self.plus)

@@ -31,7 +31,7 @@ const NEAR_TWINS: [(&str, &str, &str); 19] = [
     ("def f(x):\n    return 2 * eval('x')", "f(x)", "f(y)"),
     ("def f(x):\n    return 2 * locals()['x']", "f(x)", "f(y)"),
     ("def f(x):\n    return x * (n for n in ()).gi_frame.f_lineno", "def", "# A comment.\ndef"),
-    ("def f(x):\n    try: ab\n    except NameError as e: return x * str(e).index(' is') // 9 * 2", "ab", "abcd"),
+    ("def f(x):\n    try: ab\n    except NameError as e: return x * (str(e).index(' is') - 7)", "ab", "abcd"),
     (
         "from typing import NamedTuple\nclass P(NamedTuple):\n    a: int\ndef f(x): return x * (len(str(P(1))) - 4)",
         "a:",

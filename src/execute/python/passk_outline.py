@@ -23,7 +23,8 @@ _PURE_TYPES = [str, bytes, int, float, complex, list, tuple, set, dict, range, r
 _PURE_TYPES += [collections.Counter, collections.deque, collections.OrderedDict, decimal.Decimal, fractions.Fraction]
 
 # With these a program could reach a name or a docstring by its text, or learn something of its process.
-_PRYING_BUILTINS = {"breakpoint", "dir", "eval", "exec", "getattr", "globals", "id", "locals", "open", "vars"}
+_PRYING_BUILTINS = {"dir", "getattr", "globals", "locals", "vars", "id", "open"}
+_PRYING_BUILTINS |= {"breakpoint", "compile", "eval", "exec"}
 _PRYING_EXPORTS = {"attrgetter", "Formatter", "ForwardRef", "get_type_hints", "methodcaller"}
 _PRYING_NODES = {"ClassDef", "MatchClass"}
 
