@@ -24,6 +24,12 @@ pub fn comma_separated(items: impl IntoIterator<Item = impl Display>) -> String 
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
+/// Up to `most` of the items with commas between them, and then "and others" if there are more.
+pub fn first_few(most: usize, items: impl ExactSizeIterator<Item = impl Display>) -> String {
+    let others = if items.len() > most { " and others" } else { "" };
+    comma_separated(items.take(most)) + others
+}
+
 /// Up to three of `names` that are most like `wanted`, quoted.
 pub fn nearest<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -> String {
     let wanted = wanted.to_lowercase();

@@ -15,7 +15,7 @@ use crate::ingest::formats::read_records;
 use crate::limits;
 use crate::pool::Pool;
 use crate::progress::{JobProgress, Progress};
-use crate::words::{comma_separated, counted, nearest, quoted};
+use crate::words::{counted, first_few, nearest, quoted};
 
 const FIELDS: &str = "a problem has `task_id`, `prompt` and `entry_point`, and either `canonical_solution` and \
     `base_input` as in EvalPlus, or `test` as in human-eval";
@@ -158,9 +158,8 @@ impl ProblemFile {
         const NAMED: usize = 5;
         let ids: Vec<&String> =
             self.problems.keys().enumerate().filter(|(at, _)| condition(*at)).map(|(_, id)| id).collect();
-        let named = comma_separated(ids.iter().take(NAMED).map(|id| quoted(id)));
-        let others = if ids.len() > NAMED { " and others" } else { "" };
-        (!ids.is_empty()).then(|| format!("{} ({named}{others})", counted(ids.len(), "task")))
+        let named = first_few(NAMED, ids.iter().map(|id| quoted(id)));
+        (!ids.is_empty()).then(|| format!("{} ({named})", counted(ids.len(), "task")))
     }
 
     /// Places an error at one of its problems.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::job::Job;
 use super::verdict::{Cause, Grade, Verdict};
-use crate::words::{comma_separated, counted, quoted};
+use crate::words::{counted, first_few, quoted};
 
 /// What to tell the user of a job. It has a grade for each answer, or None where another shard has yet to grade it.
 pub fn warnings(job: &Job<'_>, grades: &[Option<Grade>]) -> Vec<String> {
@@ -22,15 +22,14 @@ fn missing_modules(job: &Job<'_>, verdicts: &[Verdict]) -> Option<String> {
     let mut modules: Vec<(&str, usize)> = missing.into_iter().collect();
     modules.sort_by_key(|(_, count)| Reverse(*count));
 
-    let named = modules.iter().take(NAMED).map(|(module, count)| format!("{} ({count})", quoted(module)));
+    let named = modules.iter().map(|(module, count)| format!("{} ({count})", quoted(module)));
     (!modules.is_empty()).then(|| {
         format!(
-            "{} failed for a module that Python {} lacks: {}{}. If the model may use those, install them or name \
+            "{} failed for a module that Python {} lacks: {}. If the model may use those, install them or name \
              another `--python`, and grade again",
             counted(modules.iter().map(|(_, count)| count).sum::<usize>(), "sample"),
             job.python_version(),
-            comma_separated(named),
-            if modules.len() > NAMED { " and others" } else { "" },
+            first_few(NAMED, named),
         )
     })
 }

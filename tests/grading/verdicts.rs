@@ -297,3 +297,12 @@ fn a_pass_that_is_near_its_time_limit_is_pointed_out() {
         has(&ran.err, &["1 sample passed a suite with over half of a time limit used, in 1 task (`T/1`)"]);
     }
 }
+
+#[test]
+fn a_warning_names_at_most_eight_missing_modules() {
+    for (count, ending) in [(8, "`absent7` (1). If"), (9, "`absent7` (1) and others. If")] {
+        let samples = (0..count).map(|at| body("T/0", &format!("import absent{at}")));
+        let ran = Lab::to_grade([returning("1")], samples).ok(GRADE);
+        has(&ran.err, &["lacks: `absent0` (1), `absent1` (1),", ending]);
+    }
+}

@@ -11,7 +11,7 @@ use crate::present::chart::panels::{Axis, DISTINCT_SERIES, Datum, Panel, Panels,
 use crate::present::chart::scale::Unit;
 use crate::present::scores::Score;
 use crate::present::text::numbers::percent;
-use crate::words::{comma_separated, counted};
+use crate::words::{counted, first_few};
 
 /// The bands of more curves would only blur into one.
 const MOST_BANDS: usize = 7;
@@ -44,10 +44,9 @@ pub fn draw(board: &Board<'_>) -> Result<Drawn> {
     }
     if sampled.len() > DISTINCT_SERIES && !board.runs_are_chosen {
         let rest = sampled.split_off(DISTINCT_SERIES);
-        let names = comma_separated(rest.iter().take(5).map(|(run, _)| &run.name));
-        let others = if rest.len() > 5 { " and others" } else { "" };
+        let names = first_few(5, rest.iter().map(|(run, _)| &run.name));
         let runs = counted(rest.len(), "run");
-        left_out.push(format!("{runs} below the first {DISTINCT_SERIES} ({names}{others}); `--run` chooses others"));
+        left_out.push(format!("{runs} below the first {DISTINCT_SERIES} ({names}); `--run` chooses others"));
     }
 
     let sql = query(sampled.iter().map(|(_, score)| score.fewest_samples()).collect());
