@@ -62,15 +62,19 @@ pub fn await_load(child: &mut Child<'_>, limit: Duration) -> Result<Option<Failu
     }
 }
 
-/// Runs a job of our own that sends one value. None if it gives none within `limit`.
+/// Runs a job of our own that sends one value. None if it gives none within `limit`. It is run again if the machine
+/// fails it.
 pub fn ask(sandbox: &Sandbox, job: impl IntoIterator<Item = Value>, limit: Duration) -> Result<Option<Value>> {
-    let mut child = sandbox.start(job)?;
-    child.limit(Duration::MAX, limit);
-    match child.receive() {
-        Ok(message) if message.kind == Kind::Value => Ok(read_value(message.body)),
-        Err(Ending::Fault(error)) => Err(error),
-        _ => Ok(None),
-    }
+    let job = Vec::from_iter(job);
+    with_retries(|| {
+        let mut child = sandbox.start(job.clone())?;
+        child.limit(Duration::MAX, limit);
+        match child.receive() {
+            Ok(message) if message.kind == Kind::Value => Ok(read_value(message.body)),
+            Err(Ending::Fault(error)) => Err(error),
+            _ => Ok(None),
+        }
+    })
 }
 
 /// The exception in a message that came in place of a result.

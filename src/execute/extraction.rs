@@ -1,6 +1,6 @@
 //! From answers to the programs that are run. Under `--extract`, python/passk_extract.py finds those in chat answers.
 
-use super::calls::{ask, with_retries};
+use super::calls::ask;
 use super::problems::{Problem, ProblemFile};
 use super::program::{Answer, Program};
 use super::rules::Rules;
@@ -54,6 +54,6 @@ pub fn programs(
 
 /// The program in a chat answer, if one can be found in time.
 fn extract(problem: &Problem, answer: &str, rules: &Rules) -> Result<Option<String>> {
-    let job = || ["extract", &problem.prompt, &problem.entry_point, answer].map(Value::text);
-    Ok(with_retries(|| ask(&rules.sandbox, job(), rules.limits.trusted()))?.and_then(|code| code.as_text()))
+    let job = ["extract", &problem.prompt, &problem.entry_point, answer].map(Value::text);
+    Ok(ask(&rules.sandbox, job, rules.limits.trusted())?.and_then(|code| code.as_text()))
 }

@@ -62,7 +62,7 @@ impl<'a> Grader<'a> {
                 Ok(Prepared::Inputs { base: suite(base)?, plus: suite(plus)? })
             }
             Tests::Check(test) => {
-                let mut check = with_retries(|| Check::new(self.sandbox, problem, test, self.limits))?;
+                let mut check = Check::new(self.sandbox, problem, test, self.limits)?;
                 try_reference(&check)?;
                 check.all_tests = self.all_tests;
                 Ok(Prepared::Check(check))

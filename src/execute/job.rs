@@ -161,9 +161,10 @@ impl<'a> Job<'a> {
         let Programs { programs, faults } =
             extraction::programs(&answers, self.problems, self.rules, share.pool, share.progress)?;
 
-        // The slowest tasks go first, so that no core is left waiting for one at the end.
         let copies = self.start_counting(due, share);
         let mut groups = twins::group(&programs, self.problems, self.rules, share.pool)?;
+
+        // The slowest tasks go first, so that no core is left waiting for one at the end.
         let times: HashMap<usize, Duration> = prepared.iter().map(|(at, one)| (*at, one.reference_time())).collect();
         groups.sort_by_key(|twins| Reverse(times[&twins.problem].as_secs()));
 

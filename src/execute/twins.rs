@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use indexmap::IndexMap;
 
-use super::calls::{ask, with_retries};
+use super::calls::ask;
 use super::problems::{Problem, ProblemFile};
 use super::program::Program;
 use super::rules::Rules;
@@ -117,7 +117,7 @@ fn ask_for_outlines(batch: &[(&Problem, &str)], rules: &Rules) -> Option<Vec<Opt
     let pair =
         |(problem, text): &(&Problem, &str)| Value::tuple([Value::text(text), Value::text(&problem.entry_point)]);
     let job = [Value::text("outlines"), Value::list(batch.iter().map(pair))];
-    let answer = with_retries(|| ask(&rules.sandbox, job.clone(), rules.limits.trusted())).ok()??;
+    let answer = ask(&rules.sandbox, job, rules.limits.trusted()).ok()??;
     let found = answer.as_sequence().filter(|found| found.len() == batch.len())?;
     Some(found.iter().map(|outline| outline.as_text().map(sha256)).collect())
 }

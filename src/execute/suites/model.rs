@@ -11,7 +11,7 @@ use ureq::http::Uri;
 use ureq::tls::TlsConfig;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::execute::calls::{ask, with_retries};
+use crate::execute::calls::ask;
 use crate::execute::expected::arguments;
 use crate::execute::problems::Problem;
 use crate::execute::sandbox::Sandbox;
@@ -92,8 +92,8 @@ impl Model {
         });
         let answer = self.answer_to(&request.to_string())?;
 
-        let job = || ["literals", &answer, &problem.entry_point].map(Value::text);
-        let calls = with_retries(|| ask(sandbox, job(), PARSING_LIMIT))?;
+        let job = ["literals", &answer, &problem.entry_point].map(Value::text);
+        let calls = ask(sandbox, job, PARSING_LIMIT)?;
         let inputs = calls.as_ref().and_then(Value::as_sequence).unwrap_or_default().iter().map(to_json);
         Ok(inputs.filter(|input| self.without_key(input) == *input).take(MOST_SEEDS).collect())
     }

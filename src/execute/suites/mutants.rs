@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::error::{Error, Result};
-use crate::execute::calls::{ask, with_retries};
+use crate::execute::calls::ask;
 use crate::execute::problems::Problem;
 use crate::execute::sandbox::Sandbox;
 use crate::execute::value::Value;
@@ -16,8 +16,8 @@ const LIMIT: Duration = Duration::from_secs(60);
 /// Each is a whole program. Some may do just what the reference does.
 pub fn mutants_of(sandbox: &Sandbox, problem: &Problem) -> Result<Vec<String>> {
     let reference = problem.reference.as_deref().unwrap_or_default();
-    let job = || ["mutants", reference, &problem.entry_point].map(Value::text).into_iter();
-    let answer = with_retries(|| ask(sandbox, job().chain([Value::Int(MOST_MUTANTS)]), LIMIT))?;
+    let job = ["mutants", reference, &problem.entry_point].map(Value::text).into_iter();
+    let answer = ask(sandbox, job.chain([Value::Int(MOST_MUTANTS)]), LIMIT)?;
     let mutants = answer.as_ref().and_then(Value::as_sequence);
     let mutants =
         mutants.ok_or_else(|| Error::input("the reference is too long or too deeply nested to be mutated"))?;
